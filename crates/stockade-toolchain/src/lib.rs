@@ -1,1 +1,30 @@
-//! stockade-toolchain
+//! Turns a user's files into an image, by running clang, rustc and `stockade-compiler`.
+//!
+//! This crate never links LLVM. [`compile`] serves `run`, `build` and the embedding API, and keeps a
+//! cache. [`tools`] has the stand-ins for `cc`, `ar` and `cargo` that build systems call.
+
+mod archive;
+mod build;
+mod cache;
+mod dependencies;
+mod error;
+mod frontend;
+mod input;
+mod installation;
+mod libraries;
+mod options;
+mod output;
+mod parallel;
+mod process;
+mod size;
+pub mod tools;
+
+pub use build::{Event, compile};
+pub use cache::Cache;
+pub use error::{Error, Result};
+pub use input::{Input, Language};
+pub use installation::Installation;
+pub use libraries::find_library;
+pub use options::Options;
+pub use output::write_image;
+pub use size::parse_size;

@@ -1,0 +1,48 @@
+//! All that decides an image besides its inputs.
+
+use std::ffi::OsString;
+
+use stockade_image::Kind;
+
+/// How to compile and link.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// 0 to 3.
+    pub optimisation_level: u8,
+    /// The processor by LLVM's name, or [`Options::THIS_PROCESSOR`].
+    pub processor: String,
+    /// For clang, in order.
+    pub flags: Vec<OsString>,
+    /// For rustc.
+    pub edition: String,
+    /// Program or library.
+    pub kind: Kind,
+    /// The only symbols that a library exports; empty for all visible ones.
+    pub exports: Vec<String>,
+    /// The function that runs in place of `main`.
+    pub entry_function: Option<String>,
+}
+
+impl Options {
+    /// The name that clang, rustc and the compiler all have for the processor they run on.
+    pub const THIS_PROCESSOR: &str = "native";
+
+    /// Whether the image starts at a function called `main`.
+    pub(crate) fn uses_main(&self) -> bool {
+        self.kind == Kind::Program && self.entry_function.is_none()
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            optimisation_level: 2,
+            processor: Self::THIS_PROCESSOR.into(),
+            flags: Vec::new(),
+            edition: "2024".into(),
+            kind: Kind::Program,
+            exports: Vec::new(),
+            entry_function: None,
+        }
+    }
+}
