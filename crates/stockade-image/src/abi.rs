@@ -69,10 +69,6 @@ impl ThreadSlot {
     }
 }
 
-/// A function that calls nothing may use this much guest stack without moving the pointer, so a
-/// signal handler's frame starts below it.
-pub const GUEST_RED_ZONE: u32 = 1024;
-
 /// A request to the runtime's signal handler, encoded as `ud1` between two registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Marker {

@@ -1,0 +1,66 @@
+//! The command line, which only Stockade's own tools write.
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use lexopt::prelude::*;
+use stockade_image::{Kind, Recipe};
+
+use crate::input::Input;
+
+const USAGE: &str = "usage: stockade-compiler image -o FILE --sysroot FOLDER [--cpu NAME] [-O LEVEL] [--library] \
+                     [--export NAME]... [--entry-function NAME] [--label INDEX=TEXT]... INPUT...\n       \
+                     stockade-compiler object -o FILE [--cpu NAME] INPUT...";
+
+pub struct Arguments {
+    pub product: Product,
+    pub output: PathBuf,
+    pub processor: String,
+    pub inputs: Vec<Input>,
+}
+
+pub enum Product {
+    /// The recipe has no bitcode yet.
+    Image {
+        sysroot: PathBuf,
+        recipe: Recipe,
+    },
+    SysrootObject,
+}
+
+impl Arguments {
+    pub fn parse() -> Result<Self> {
+        let mut parser = lexopt::Parser::from_env();
+        let command = parser.value().context(USAGE)?.string()?;
+        let mut recipe = Recipe { optimisation_level: 2, ..Recipe::default() };
+        let (mut output, mut sysroot, mut processor) = (None, None, "native".to_owned());
+        let (mut inputs, mut labels) = (Vec::new(), Vec::new());
+        while let Some(argument) = parser.next()? {
+            match argument {
+                Short('o') => output = Some(parser.value()?.into()),
+                Short('O') => recipe.optimisation_level = parser.value()?.parse()?,
+                Long("sysroot") => sysroot = Some(parser.value()?.into()),
+                Long("cpu") => processor = parser.value()?.string()?,
+                Long("library") => recipe.kind = Kind::Library,
+                Long("export") => recipe.exports.push(parser.value()?.string()?),
+                Long("entry-function") => recipe.entry_function = Some(parser.value()?.string()?),
+                Long("label") => labels.push(parser.value()?.to_string_lossy().into_owned()),
+                Value(path) => {
+                    inputs.push(Input { label: path.to_string_lossy().into_owned(), path: path.into() })
+                }
+                other => bail!("{}\n{USAGE}", other.unexpected()),
+            }
+        }
+        for label in labels {
+            let (index, text) = label.split_once('=').context(USAGE)?;
+            inputs.get_mut(index.parse::<usize>()?).context(USAGE)?.label = text.to_owned();
+        }
+        ensure!(recipe.optimisation_level <= 3 && !inputs.is_empty(), USAGE);
+        let product = match command.as_str() {
+            "image" => Product::Image { sysroot: sysroot.context(USAGE)?, recipe },
+            "object" => Product::SysrootObject,
+            _ => bail!(USAGE),
+        };
+        Ok(Self { product, output: output.context(USAGE)?, processor, inputs })
+    }
+}

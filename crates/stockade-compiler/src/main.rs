@@ -1,0 +1,88 @@
+//! Turns bitcode into an image. Stockade runs this as a child process, and trusts none of its output.
+//!
+//! The phases, in order, are [`input`], [`prepare`], [`optimise`], [`generate`] (which runs [`lower`]
+//! and [`confine`] on each piece) and [`link`]. A refusal is a message on stderr and status 1.
+
+mod arguments;
+mod confine;
+mod generate;
+mod input;
+mod link;
+mod llvm;
+mod lower;
+mod optimise;
+mod prepare;
+mod processor;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use stockade_image::{Image, Kind, Recipe};
+
+use arguments::{Arguments, Product};
+use processor::Processor;
+
+/// LLVM recurses over the input, as deeply as the input nests.
+const STACK_SIZE: usize = 256 << 20;
+
+fn main() -> ExitCode {
+    let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(run);
+    match worker.map(|worker| worker.join()) {
+        Ok(Ok(Ok(()))) => return ExitCode::SUCCESS,
+        Ok(Ok(Err(error))) => eprintln!("{error:#}"),
+        Ok(Err(panic)) => std::panic::resume_unwind(panic),
+        Err(error) => eprintln!("cannot start a thread: {error}"),
+    }
+    ExitCode::FAILURE
+}
+
+fn run() -> Result<()> {
+    let arguments = Arguments::parse()?;
+    llvm::initialise();
+    let processor = Processor::named(&arguments.processor)?;
+    let bytes = match arguments.product {
+        Product::Image { sysroot, recipe } => {
+            build_image(&arguments.inputs, &processor, &sysroot, recipe)?.to_bytes()
+        }
+        Product::SysrootObject => build_sysroot_object(&arguments.inputs, &processor)?,
+    };
+    std::fs::write(&arguments.output, bytes)
+        .with_context(|| format!("cannot write {}", arguments.output.display()))
+}
+
+fn build_image(
+    inputs: &[input::Input],
+    processor: &Processor,
+    sysroot: &Path,
+    mut recipe: Recipe,
+) -> Result<Image> {
+    let main = recipe.entry_function.as_deref().unwrap_or("main");
+    let wanted = (recipe.kind == Kind::Program).then_some(main);
+    let merged = input::merge(inputs, wanted)?;
+    let module = &merged.module;
+    recipe.bitcode = module.to_bitcode();
+
+    let sysroot_files = link::read_sysroot(sysroot, processor)?;
+    let sysroot = link::Sysroot::index(&sysroot_files)?;
+    let named_by_assembly = prepare::prepare(module, processor)?;
+    let interface = optimise::internalise(module, &recipe, &sysroot, &named_by_assembly)?;
+    optimise::optimise(module, processor, recipe.optimisation_level, merged.is_optimised)?;
+
+    let objects = generate::generate_in_pieces(module, processor, recipe.optimisation_level)?;
+    let mut image =
+        link::link(&objects, sysroot, &interface, recipe.kind).map_err(|error| merged.explain(error))?;
+    link::check(&image)?;
+    image.processor = processor.name.clone();
+    image.required_features = processor.features.clone();
+    image.recipe = recipe;
+    Ok(image)
+}
+
+fn build_sysroot_object(inputs: &[input::Input], processor: &Processor) -> Result<Vec<u8>> {
+    const LEVEL: u8 = 2;
+    let merged = input::merge(inputs, None)?;
+    prepare::prepare(&merged.module, processor)?;
+    optimise::optimise(&merged.module, processor, LEVEL, merged.is_optimised)?;
+    generate::generate_whole(&merged.module, processor, LEVEL)
+}
