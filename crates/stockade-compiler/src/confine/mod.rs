@@ -75,6 +75,7 @@ impl<'a> Rewriter<'a> {
             _ if first_word.starts_with('#') => {}
             _ if first_word.ends_with(':') => self.label(first_word)?,
             _ if first_word.starts_with('.') => self.directive(first_word, line)?,
+            _ if line[first_word.len()..].starts_with(" = ") => self.emit(line),
             _ => self.instruction(line)?,
         }
         Ok(())
