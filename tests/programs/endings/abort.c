@@ -1,0 +1,6 @@
+//@ status: 134
+//@ stderr: abort
+
+#include <stdlib.h>
+
+int main(void) { abort(); }
