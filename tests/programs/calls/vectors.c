@@ -31,7 +31,7 @@ CHECK(floats8, float, 8)
 CHECK(halves6, _Float16, 6)
 CHECK(doubles9, double, 9)
 CHECK(longs64, long, 64)
-typedef _Bool flags __attribute__((ext_vector_type(16)));
+typedef _Bool flags __attribute__((ext_vector_type(8)));
 
 __attribute__((noinline)) floats8 shuffle(floats8 values, int __attribute__((ext_vector_type(8))) order) {
     return __builtin_shufflevector(values, order);
@@ -43,7 +43,6 @@ int main(void) {
     int __attribute__((ext_vector_type(8))) order = {7, 0, 3, 3, 5, 1, 2, 6};
     floats8 shuffled = shuffle((floats8){10, 11, 12, 13, 14, 15, 16, 17}, order * one);
     printf("%g %g %d\n", shuffled[0], shuffled[4 * one], __builtin_reduce_max(order * one));
-    flags set = {0};
-    set[one * 9] = 1;
-    printf("%d %d\n", set[one * 8], set[one * 9]);
+    flags set = __builtin_convertvector(order * one, flags);
+    printf("%d %d\n", set[one], set[one * 4]);
 }
