@@ -10,7 +10,7 @@ use crate::input::Input;
 
 const USAGE: &str = "usage: stockade-compiler image -o FILE --sysroot FOLDER [--cpu NAME] [-O LEVEL] [--library] \
                      [--export NAME]... [--entry-function NAME] [--label INDEX=TEXT]... INPUT...\n       \
-                     stockade-compiler object -o FILE [--cpu NAME] INPUT...";
+                     stockade-compiler object|assembly -o FILE [--cpu NAME] INPUT...";
 
 pub struct Arguments {
     pub product: Product,
@@ -26,6 +26,8 @@ pub enum Product {
         recipe: Recipe,
     },
     SysrootObject,
+    /// The text of such an object, to see what the compiler makes of an input.
+    Assembly,
 }
 
 impl Arguments {
@@ -59,6 +61,7 @@ impl Arguments {
         let product = match command.as_str() {
             "image" => Product::Image { sysroot: sysroot.context(USAGE)?, recipe },
             "object" => Product::SysrootObject,
+            "assembly" => Product::Assembly,
             _ => bail!(USAGE),
         };
         Ok(Self { product, output: output.context(USAGE)?, processor, inputs })

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context as _, Result};
 use rustc_hash::FxHashSet;
 
-use crate::llvm::{Context, Linkage, Module, Value};
+use crate::llvm::{Context, Linkage, Module, TargetMachine, Value};
 use crate::lower::{self, LabelCounts};
 use crate::prepare::names::UNNAMED_PREFIX;
 use crate::processor::Processor;
@@ -16,18 +16,20 @@ use crate::{STACK_SIZE, confine};
 const INSTRUCTIONS_PER_PIECE: usize = 8_000;
 const MAX_PIECES: usize = 4;
 
-pub fn generate_whole(module: &Module, processor: &Processor, level: u8) -> Result<Vec<u8>> {
+/// Returns confined assembly.
+pub fn generate_whole(module: &Module, processor: &Processor, level: u8) -> Result<String> {
     let labels = lower::lower_symbols(module);
     generate(module, processor, level, &labels)
 }
 
+/// Returns objects.
 pub fn generate_in_pieces(module: &Module, processor: &Processor, level: u8) -> Result<Vec<Vec<u8>>> {
     let sizes: Vec<_> =
         module.defined_functions().into_iter().map(|function| function.instructions().len()).collect();
     let total = sizes.iter().sum::<usize>();
     let count = (total / INSTRUCTIONS_PER_PIECE).min(MAX_PIECES) & !1;
     if count == 0 {
-        return Ok(vec![generate_whole(module, processor, level)?]);
+        return Ok(vec![assemble(&generate_whole(module, processor, level)?)?]);
     }
     share_local_symbols(module);
     let labels = lower::lower_symbols(module);
@@ -37,20 +39,24 @@ pub fn generate_in_pieces(module: &Module, processor: &Processor, level: u8) -> 
         let module = Context::new().parse(&bitcode, "piece")?;
         keep_only_piece(&module, &owners, piece);
         processor.machine(level).run_passes(&module, "elim-avail-extern,globaldce")?;
-        generate(&module, processor, level, &labels)
+        assemble(&generate(&module, processor, level, &labels)?)
     })
 }
 
-fn generate(module: &Module, processor: &Processor, level: u8, labels: &LabelCounts) -> Result<Vec<u8>> {
+pub fn assemble(assembly: &str) -> Result<Vec<u8>> {
+    let (holder, machine) = (Context::new().empty_module(), TargetMachine::baseline());
+    machine.adopt(&holder);
+    holder.set_assembly(assembly);
+    machine.emit_object(&holder).context("cannot assemble the confined code")
+}
+
+fn generate(module: &Module, processor: &Processor, level: u8, labels: &LabelCounts) -> Result<String> {
     let machine = processor.machine(level);
     lower::lower_functions(module, processor, &machine)?;
     let weak_references = lower::bind_locally(module);
     // Only a comment tells a computed goto from an indirect tail call.
     let assembly = machine.emit_assembly(module, !labels.is_empty())?;
-    let holder = module.context().empty_module();
-    machine.adopt(&holder);
-    holder.set_assembly(&confine::confine(&assembly, labels, &weak_references)?);
-    machine.emit_object(&holder).context("cannot assemble the confined code")
+    confine::confine(&assembly, labels, &weak_references)
 }
 
 /// Names are already unique, and the linker keeps the user's apart from the sysroot's.

@@ -45,7 +45,8 @@ fn run() -> Result<()> {
         Product::Image { sysroot, recipe } => {
             build_image(&arguments.inputs, &processor, &sysroot, recipe)?.to_bytes()
         }
-        Product::SysrootObject => build_sysroot_object(&arguments.inputs, &processor)?,
+        Product::SysrootObject => generate::assemble(&compile_library(&arguments.inputs, &processor)?)?,
+        Product::Assembly => compile_library(&arguments.inputs, &processor)?.into_bytes(),
     };
     std::fs::write(&arguments.output, bytes)
         .with_context(|| format!("cannot write {}", arguments.output.display()))
@@ -79,7 +80,8 @@ fn build_image(
     Ok(image)
 }
 
-fn build_sysroot_object(inputs: &[input::Input], processor: &Processor) -> Result<Vec<u8>> {
+/// Returns confined assembly in which every symbol keeps its linkage.
+fn compile_library(inputs: &[input::Input], processor: &Processor) -> Result<String> {
     const LEVEL: u8 = 2;
     let merged = input::merge(inputs, None)?;
     prepare::prepare(&merged.module, processor)?;

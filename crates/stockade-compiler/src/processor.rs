@@ -108,7 +108,7 @@ fn is_confinable(feature: &str) -> bool {
 fn implied_features(processor: &str) -> Result<Vec<String>> {
     anyhow::ensure!(
         processor.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)),
-        "`{processor}` is not a processor; `clang --print-supported-cpus` lists the names that --cpu takes"
+        llvm::UNKNOWN_PROCESSOR
     );
     let (mut text, mut calls) = (String::new(), String::new());
     for feature in FEATURES {
@@ -124,7 +124,7 @@ fn implied_features(processor: &str) -> Result<Vec<String>> {
         "@sink = global i8 0\ndefine void @probe() \"target-cpu\"=\"{processor}\" {{ {calls} ret void }}"
     )?;
     let module = Context::new().parse(text.as_bytes(), "probe")?;
-    let machine = TargetMachine::new("x86-64", "", 2);
+    let machine = TargetMachine::baseline();
     machine.adopt(&module);
     machine.run_passes(&module, "cgscc(inline),globaldce")?;
     let left: Vec<_> = module.functions().into_iter().map(|function| function.name()).collect();

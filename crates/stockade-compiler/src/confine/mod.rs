@@ -25,6 +25,7 @@ pub fn confine(assembly: &str, labels: &LabelCounts, weak_references: &[String])
         in_inline_assembly: false,
         last_alignment: "",
         last_section: "",
+        last_file: "1",
         next_number: 0,
     };
     for symbol in weak_references {
@@ -52,6 +53,7 @@ struct Rewriter<'a> {
     in_inline_assembly: bool,
     last_alignment: &'a str,
     last_section: &'a str,
+    last_file: &'a str,
     /// For labels and sections of our own.
     next_number: usize,
 }
@@ -104,6 +106,11 @@ impl<'a> Rewriter<'a> {
             ".p2align" => self.last_alignment = line,
             ".type" if second == Some("@function") => {
                 self.function = Function { name: first, section: self.last_section, ..Function::default() };
+            }
+            ".file" if first.parse::<u32>().is_ok() => self.last_file = first,
+            // For code with no line, LLVM names file 1, whether or not there is one.
+            ".loc" if (first, second) == ("1", Some("0")) => {
+                return Ok(writeln!(self.output, ".loc {} 0 0 is_stmt 0", self.last_file)?);
             }
             ".cfi_personality" => self.function.personality = second,
             ".cfi_lsda" => self.function.exception_table = second,

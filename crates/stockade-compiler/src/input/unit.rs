@@ -19,7 +19,7 @@ impl Unit {
             .map_err(|error| unreadable(piece, &error.to_string()))?;
         refuse_other_targets(&module.triple())?;
         module.check().map_err(|error| anyhow!("the IR is not valid ({error}); compile it again"))?;
-        thread_local!(static MACHINE: TargetMachine = TargetMachine::new("x86-64", "", 0));
+        thread_local!(static MACHINE: TargetMachine = TargetMachine::baseline());
         MACHINE.with(|machine| machine.adopt(&module));
         // The others ask for position-independent code, frame pointers and the like, or clash between compilers.
         let flags = module.retain_flags(|key| matches!(key, "Debug Info Version" | "Dwarf Version"));

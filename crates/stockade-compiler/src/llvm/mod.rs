@@ -31,7 +31,7 @@ pub use llvm_sys::{
     LLVMTailCallKind as TailCall, LLVMTypeKind as TypeKind,
 };
 pub use module::{Context, Module};
-pub use target::{DataLayout, TRIPLE, TargetMachine, host_processor, initialise};
+pub use target::{DataLayout, TRIPLE, TargetMachine, UNKNOWN_PROCESSOR, host_processor, initialise};
 pub use types::Type;
 pub use value::Value;
 

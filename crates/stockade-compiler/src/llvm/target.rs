@@ -15,10 +15,16 @@ use super::{Module, Type, borrowed_c_text, c_string, owned_text};
 
 pub const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 
+pub const UNKNOWN_PROCESSOR: &str =
+    "--cpu names no x86-64 processor; `clang --print-supported-cpus` lists them";
+
 /// Call once, before all else.
 pub fn initialise() {
     extern "C" fn fail(reason: *const c_char) {
-        eprintln!("LLVM cannot compile this input: {}", borrowed_c_text(reason).trim_end());
+        match borrowed_c_text(reason).trim_end() {
+            reason if reason.starts_with("64-bit code requested") => eprintln!("{UNKNOWN_PROCESSOR}"),
+            reason => eprintln!("LLVM cannot compile this input: {reason}"),
+        }
         std::process::exit(1);
     }
     llvm!(llvm_sys::error_handling::LLVMInstallFatalErrorHandler(Some(fail)));
@@ -77,6 +83,11 @@ impl TargetMachine {
             LLVMRelocMode::LLVMRelocStatic,
             LLVMCodeModel::LLVMCodeModelSmall,
         )))
+    }
+
+    /// For work that does not depend on the processor.
+    pub fn baseline() -> Self {
+        Self::new("x86-64", "", 0)
     }
 
     /// Gives `module` this target's triple and data layout.

@@ -34,6 +34,12 @@ pub fn lower(layout: DataLayout, instruction: Value) -> bool {
             Some(name) if is_wide && name.starts_with("fsh") && !operand(2).is_constant() => {
                 funnel_shift(&builder(), name.starts_with("fshl"), operand(0), operand(1), operand(2))
             }
+            Some(name) if name.starts_with("experimental.vector.compress") => compress(
+                &builder(),
+                SpilledVector::new(layout, instruction, operand(2)),
+                operand(0),
+                operand(1),
+            ),
             _ => return false,
         },
         _ => return false,
@@ -80,6 +86,18 @@ impl SpilledVector {
 
 fn convert(builder: &Builder, value: Value, to: Type) -> Value {
     if value.value_type() == to { value } else { builder.resize(value, to, false) }
+}
+
+/// Writes the chosen lanes of `vector` over the first ones of `result`.
+fn compress(builder: &Builder, result: SpilledVector, vector: Value, mask: Value) -> Value {
+    let (word, element) = (builder.context.integer(64), result.stored.element());
+    (0..result.length).fold(word.zero(), |count, lane| {
+        let (is_chosen, address) = (builder.extract_element(mask, lane), result.address(builder, count));
+        let chosen = convert(builder, builder.extract_element(vector, lane), element);
+        builder.store(builder.select(is_chosen, chosen, builder.load(element, address, 1)), address, 1);
+        builder.binary(Opcode::LLVMAdd, count, builder.resize(is_chosen, word, false))
+    });
+    result.reload(builder, vector.value_type())
 }
 
 /// One constant shift for each bit of the amount.
