@@ -27,13 +27,13 @@ define i32 @main() {
   %mask = zext i8 %byte to i64
   call void @show(i64 %mask, double 0.0)
 
-  %wide_amount = zext i32 %amount to i300
-  %left = shl i300 -12345, %wide_amount
-  %right = ashr i300 %left, %wide_amount
-  %rotated = call i300 @llvm.fshr(i300 %right, i300 %left, i300 %wide_amount)
-  %quotient = sdiv i300 %rotated, %wide_amount
-  %low = trunc i300 %quotient to i64
-  %converted = sitofp i300 %right to double
+  %wide_amount = zext i32 %amount to i256
+  %left = shl i256 -12345, %wide_amount
+  %right = ashr i256 %left, %wide_amount
+  %rotated = call i256 @llvm.fshr(i256 %right, i256 %left, i256 %wide_amount)
+  %quotient = sdiv i256 %rotated, %wide_amount
+  %low = trunc i256 %quotient to i64
+  %converted = sitofp i256 %right to double
   call void @show(i64 %low, double %converted)
 
   %parts = call { double, i32 } @llvm.frexp(double %real)

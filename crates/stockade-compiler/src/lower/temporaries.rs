@@ -120,11 +120,9 @@ fn funnel_shift(builder: &Builder, leftwards: bool, high: Value, low: Value, amo
     let high =
         builder.binary(Opcode::LLVMShl, builder.resize(high, double, false), double.constant(bits.into()));
     let both = builder.binary(Opcode::LLVMOr, high, builder.resize(low, double, false));
-    let amount = builder.binary(Opcode::LLVMURem, amount, narrow.constant(bits.into()));
-    let amount = if leftwards {
-        builder.binary(Opcode::LLVMSub, narrow.constant(bits.into()), amount)
-    } else {
-        amount
-    };
+    // The low word decides the remainder, because LLVM has funnel shifts only for widths that are powers of two.
+    let width = builder.context.word(bits.into());
+    let amount = builder.binary(Opcode::LLVMURem, builder.resize(amount, width.value_type(), false), width);
+    let amount = if leftwards { builder.binary(Opcode::LLVMSub, width, amount) } else { amount };
     builder.resize(shift_in_steps(builder, Opcode::LLVMLShr, both, amount), narrow, false)
 }
