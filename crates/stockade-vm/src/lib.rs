@@ -1,1 +1,34 @@
-//! stockade-vm
+//! The trusted core of Stockade: it maps verified code, owns guest memory, and carries calls, traps
+//! and interruptions over the boundary.
+//!
+//! A [`Module`] is code; an [`Isolate`] is memory for it; a [`Thread`] runs the one in the other, and
+//! hands each call that leaves the guest to a [`Host`]. `docs/runtime.md` explains how.
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+compile_error!("Stockade runs on x86-64 Linux");
+
+mod caller;
+mod frames;
+mod interrupt;
+mod isolate;
+mod jumps;
+mod lock;
+mod mapping;
+mod memory;
+mod module;
+mod stacks;
+mod stop;
+mod thread;
+mod watchdog;
+mod x86_64;
+
+pub use caller::{Caller, Host};
+pub use interrupt::Interrupter;
+pub use isolate::{Isolate, IsolateError, Limits};
+pub use lock::Lock;
+pub use memory::{Backing, BadAddress, Memory, Placement, Protection, Relocation};
+pub use module::{LoadError, Module};
+pub use stop::{Access, FaultCause, Stop, Trap, TrapKind};
+pub use thread::Thread;
+pub use watchdog::Timer;
+pub use x86_64::{FloatControl, Registers, Slots};

@@ -1,0 +1,368 @@
+//! The host's side of a call out of the guest.
+
+use std::ffi::c_long;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use rustix::io::Errno;
+use stockade_image::{Callee, CodeOffset, GateIndex};
+
+use crate::frames::{Frame, Walker};
+use crate::thread::{Departure, Origin};
+use crate::x86_64::{self, Context};
+use crate::{FloatControl, Isolate, Registers, Slots, Stop, Thread, Trap, TrapKind};
+
+/// Each level takes some of the host's stack, which has no guard that we could recover from.
+const MAX_NESTING: u32 = 200;
+/// The native stack that a nested call or a diversion must find free.
+const MIN_ROOM: usize = 4096;
+
+/// What a guest thread calls. An error stops the isolate.
+pub trait Host {
+    /// The guest called an import, or a service that this crate does not provide itself.
+    fn call(&mut self, caller: Caller<'_>, gate: GateIndex) -> Result<(), Stop>;
+
+    /// The guest called a pointer whose low half is [`stockade_image::abi::HOST_CALLABLE_POINTER`].
+    fn call_pointer(&mut self, caller: Caller<'_>, _pointer: u64) -> Result<(), Stop> {
+        Err(caller.trap(TrapKind::BadFunctionPointer))
+    }
+
+    /// Someone used the thread's [`crate::Interrupter`]. The guest goes on unchanged afterwards.
+    fn interrupted(&mut self, _caller: Caller<'_>) -> Result<(), Stop> {
+        Ok(())
+    }
+
+    /// The guest trapped. After `Ok` it repeats the instruction, except that a stack overflow has
+    /// lost its innermost frames, and a call through a bad pointer returns.
+    fn trapped(&mut self, caller: Caller<'_>, kind: TrapKind) -> Result<(), Stop> {
+        Err(caller.trap(kind))
+    }
+
+    /// The function of a [`Caller::divert`] returned, and the guest is back where it was.
+    fn diversion_returned(&mut self, _caller: Caller<'_>, _token: u64) -> Result<(), Stop> {
+        Ok(())
+    }
+}
+
+/// A guest thread that waits for the host.
+pub struct Caller<'a> {
+    pub(crate) context: &'a mut Context,
+    pub(crate) thread: &'a mut Thread,
+    pub(crate) origin: &'a mut Origin,
+    /// The slots live in the host thread's own storage.
+    pub(crate) not_send: std::marker::PhantomData<*const ()>,
+}
+
+impl Caller<'_> {
+    /// The arguments that came in registers. The rest start at the guest stack pointer.
+    #[inline]
+    pub fn arguments(&self) -> &Registers {
+        &self.context.registers
+    }
+
+    /// Sets the results that go back in `%rax` and `%rdx`. They are zero otherwise.
+    #[inline]
+    pub fn set_integer_results(&mut self, results: [u64; 2]) {
+        self.context.results = results;
+    }
+
+    /// Sets the results that go back in `%xmm0` and `%xmm1`.
+    #[inline]
+    pub fn set_vector_results(&mut self, results: [[u64; 2]; 2]) {
+        self.context.registers.vector[..2].copy_from_slice(&results);
+    }
+
+    /// Where the guest runs.
+    #[inline]
+    pub fn isolate(&self) -> &Arc<Isolate> {
+        &self.thread.isolate
+    }
+
+    /// The thread's slots, as the guest left them.
+    #[inline]
+    pub fn slots(&self) -> Slots {
+        x86_64::slots()
+    }
+
+    /// The guest's floating-point controls.
+    pub fn float_control(&self) -> FloatControl {
+        self.thread.machine.other_float_control
+    }
+
+    /// A position inside the current instruction of each frame, innermost first, as far as the call
+    /// that entered the guest or the start of the coroutine.
+    pub fn backtrace(&self) -> impl Iterator<Item = CodeOffset> {
+        let fault = self.thread.fault.as_ref().map(|fault| fault.offset);
+        let frames = self.walker().frames_from(self.innermost_frame());
+        // A trap instruction that several paths share has a position, but no frame.
+        fault.into_iter().chain(frames.skip(fault.iter().count()).map(|frame| frame.position()))
+    }
+
+    /// The reason to stop the isolate for something that the guest did here.
+    #[cold]
+    pub fn trap(&self, kind: TrapKind) -> Stop {
+        let registers = self.thread.fault.as_ref().map_or(self.context.general(), |fault| fault.registers);
+        Stop::Trapped(Arc::new(Trap { kind, registers, backtrace: self.backtrace().collect() }))
+    }
+
+    /// Calls back into the guest, on the same thread. See [`Thread::call`].
+    #[inline]
+    pub fn call(
+        &mut self,
+        host: &mut impl Host,
+        callee: Callee,
+        registers: &mut Registers,
+    ) -> Result<(), Stop> {
+        if self.origin.nesting == MAX_NESTING || !self.has_room() {
+            return Err(self.isolate().stop(self.trap(TrapKind::StackOverflow)));
+        }
+        let slots = self.slots();
+        self.thread
+            .enter(host, callee, registers, slots, self.context.stack, self.origin.nesting + 1)
+            .map(drop)
+    }
+
+    /// Makes the guest call `function` before it goes on, as the kernel does for a signal handler.
+    ///
+    /// No host frame lies in between, so the function may leave by `longjmp` or by an exception. If it
+    /// returns, [`Host::diversion_returned`] gets `token`.
+    pub fn divert(
+        &mut self,
+        function: u64,
+        arguments: [u64; 3],
+        slots: Slots,
+        token: u64,
+    ) -> Result<(), Stop> {
+        let module = self.thread.isolate.module();
+        let target = module.callee_of_pointer(function).and_then(|callee| module.address_of_callee(callee));
+        let target = target.ok_or_else(|| self.trap(TrapKind::BadFunctionPointer))?;
+        let float_control = self.float_control().to_words();
+        let record =
+            Diversion { context: *self.context, slots: self.slots(), float_control, token, padding: 0 };
+        let addresses = [target, module.address_of_stub(Builtin::DiversionReturned)];
+        let stack = self.thread.stack;
+        // SAFETY: nothing lives below the context. The guest returns to the start of a function, and
+        // from there to the stub that takes the record off again.
+        let pushed = unsafe {
+            stack.push(self.context.stack & !15, record).and_then(|below| stack.push(below, addresses))
+        };
+        self.context.stack = pushed.ok_or_else(|| self.trap(TrapKind::StackOverflow))?;
+        self.context.set_arguments(arguments);
+        self.thread.machine.other_float_control = FloatControl::default();
+        x86_64::set_slots(slots);
+        Ok(())
+    }
+
+    /// Ends the call that entered the guest as if it had returned, and leaves the isolate running.
+    pub fn leave(&mut self) {
+        self.thread.departure = Some(Departure::Left);
+    }
+
+    /// Makes a system call that the thread's [`crate::Interrupter`] can end, with `EINTR`. A request
+    /// that came earlier counts too.
+    ///
+    /// # Safety
+    /// As for the system call itself.
+    pub unsafe fn blocking_syscall(&self, number: c_long, arguments: [u64; 6]) -> Result<u64, Errno> {
+        let interrupter = &self.thread.interrupter;
+        interrupter.accept_kicks(x86_64::host_thread());
+        // SAFETY: the caller vouches for the call.
+        let result = unsafe { x86_64::interruptible_syscall(interrupter.flag(), number, &arguments) };
+        interrupter.refuse_kicks();
+        match result {
+            -4095..0 => Err(Errno::from_raw_os_error(-result as i32)),
+            _ => Ok(result as u64),
+        }
+    }
+
+    /// Whether an interruption waits that matters: the isolate has stopped, or `matters` says so.
+    /// One that does not is withdrawn.
+    #[inline]
+    pub fn is_interrupted(&self, matters: impl FnOnce() -> bool) -> bool {
+        let interrupter = &self.thread.interrupter;
+        let is_interrupted = interrupter.take_request() && (self.isolate().stopped().is_some() || matters());
+        if is_interrupted {
+            interrupter.request();
+        }
+        is_interrupted
+    }
+
+    /// Serves one crossing, and says whether the guest goes on.
+    #[inline]
+    pub(crate) fn serve(mut self, host: &mut impl Host, gate: u32) -> bool {
+        self.thread.interrupter.refuse_kicks();
+        let served = catch_unwind(AssertUnwindSafe(|| {
+            match Builtin::of_gate_number(gate) {
+                None => host.call(self.reborrow(), GateIndex(gate))?,
+                Some(builtin) => self.serve_builtin(host, builtin)?,
+            }
+            while self.thread.departure.is_none() {
+                self.thread.interrupter.accept_kicks(x86_64::host_thread());
+                if !self.thread.interrupter.is_requested() {
+                    return Ok(true);
+                }
+                self.attend(host)?;
+            }
+            Ok(false)
+        }));
+        match served {
+            Ok(Ok(goes_on)) => return goes_on,
+            Ok(Err(stop)) => self.stop(stop, None),
+            Err(payload) => self.stop(Stop::failed("a host function panicked"), Some(payload)),
+        }
+        false
+    }
+
+    pub(crate) fn walker(&self) -> Walker<'_> {
+        Walker { module: self.thread.isolate.module(), stack: self.thread.stack }
+    }
+
+    pub(crate) fn innermost_frame(&self) -> Option<Frame> {
+        match &self.thread.fault {
+            Some(fault) => {
+                self.walker().interrupted_frame(fault.offset, fault.stack_pointer(), fault.saved())
+            }
+            None => self.walker().frame_returned_to(self.context.stack, self.context.saved),
+        }
+    }
+
+    #[inline]
+    fn reborrow(&mut self) -> Caller<'_> {
+        Caller { context: self.context, thread: self.thread, origin: self.origin, not_send: self.not_send }
+    }
+
+    #[inline]
+    fn has_room(&self) -> bool {
+        self.context.stack >= self.thread.stack.bottom + MIN_ROOM
+    }
+
+    #[inline(never)]
+    fn serve_builtin(&mut self, host: &mut impl Host, builtin: Builtin) -> Result<(), Stop> {
+        let [first, second, third, ..] = self.context.registers.integer;
+        match builtin {
+            Builtin::HostPointer => {
+                let pointer = self.context.callee_pointer;
+                host.call_pointer(self.reborrow(), pointer)
+            }
+            Builtin::BadPointer => host.trapped(self.reborrow(), TrapKind::BadFunctionPointer),
+            Builtin::Interrupted => match &self.thread.fault {
+                Some(fault) => self.report(host, fault.kind(&self.thread.isolate)),
+                None => Ok(()),
+            },
+            Builtin::Overflowed => {
+                self.make_room()?;
+                self.report(host, TrapKind::StackOverflow)
+            }
+            Builtin::DiversionReturned => {
+                let record = self.thread.stack.read::<Diversion>(self.context.stack);
+                let record = record.ok_or_else(|| self.trap(TrapKind::DeadFrame))?;
+                *self.context = record.context;
+                self.thread.machine.other_float_control = FloatControl::from_words(record.float_control);
+                x86_64::set_slots(record.slots);
+                host.diversion_returned(self.reborrow(), record.token)
+            }
+            Builtin::CoroutineReturned => Err(self.trap(TrapKind::DeadFrame)),
+            Builtin::Save => self.save(first),
+            Builtin::Jump => self.jump(first, second, third != 0),
+            Builtin::Swap => self.save(first).and_then(|()| self.jump(second, 0, false)),
+            Builtin::NextFrame => self.next_frame(first, second != 0),
+            Builtin::Land => self.land(first, [second, third]),
+            Builtin::FunctionStart => self.function_start(first),
+        }
+    }
+
+    fn report(&mut self, host: &mut impl Host, kind: TrapKind) -> Result<(), Stop> {
+        let result = host.trapped(self.reborrow(), kind);
+        self.thread.fault = None;
+        result
+    }
+
+    /// Gives up the innermost frames of a full native stack, so that a handler can run.
+    fn make_room(&mut self) -> Result<(), Stop> {
+        let stack = self.thread.stack;
+        let wanted = stack.bottom + ((stack.top - stack.bottom) / 4).min(1 << 20);
+        let mut frames = self.walker().frames_from(self.innermost_frame());
+        let frame = frames.find(|frame| frame.return_point && frame.stack_pointer >= wanted);
+        drop(frames);
+        let frame = frame.ok_or_else(|| self.trap(TrapKind::StackOverflow))?;
+        self.context.stack = frame.stack_pointer - size_of::<usize>();
+        self.context.saved = frame.saved;
+        Ok(())
+    }
+
+    #[cold]
+    fn attend(&mut self, host: &mut impl Host) -> Result<(), Stop> {
+        self.thread.interrupter.refuse_kicks();
+        self.thread.interrupter.take_request();
+        match self.isolate().stopped() {
+            Some(stop) => Err(stop.clone()),
+            None => host.interrupted(self.reborrow()),
+        }
+    }
+
+    #[cold]
+    fn stop(&mut self, reason: Stop, panic: Option<Box<dyn std::any::Any + Send>>) {
+        let stop = self.isolate().stop(reason);
+        // Enclosing and later calls look at the isolate only when they find a request.
+        self.thread.interrupter.request();
+        self.thread.departure = Some(panic.map_or(Departure::Stopped(stop), Departure::Panicked));
+    }
+}
+
+/// What lies on the native stack above the return address of a diverted function.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Diversion {
+    pub context: Context,
+    pub slots: Slots,
+    float_control: [u32; 2],
+    token: u64,
+    padding: u64,
+}
+
+const _: () = assert!(size_of::<Diversion>().is_multiple_of(16), "the function needs an aligned stack");
+
+/// The ways out of the guest that this crate serves itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Contiguous)]
+#[repr(u32)]
+pub(crate) enum Builtin {
+    HostPointer = 0x8000_0000,
+    BadPointer,
+    /// A kick or a fault, with all registers saved on the native stack.
+    Interrupted,
+    /// The same, with no room to save them.
+    Overflowed,
+    DiversionReturned,
+    CoroutineReturned,
+    Save,
+    Jump,
+    Swap,
+    NextFrame,
+    Land,
+    FunctionStart,
+}
+
+impl Builtin {
+    pub(crate) fn of_service(name: &str) -> Option<Self> {
+        Some(match name {
+            "save" => Self::Save,
+            "jump" => Self::Jump,
+            "swap" => Self::Swap,
+            "next_frame" => Self::NextFrame,
+            "land" => Self::Land,
+            "function_start" => Self::FunctionStart,
+            _ => return None,
+        })
+    }
+
+    /// What its gate passes in place of a [`GateIndex`].
+    pub(crate) const fn gate_number(self) -> u32 {
+        self as u32
+    }
+
+    #[inline]
+    fn of_gate_number(number: u32) -> Option<Self> {
+        bytemuck::Contiguous::from_integer(number)
+    }
+}

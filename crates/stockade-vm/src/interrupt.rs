@@ -1,0 +1,110 @@
+//! Getting the attention of a guest thread, which never polls.
+//!
+//! A request sets a flag, which every crossing reads, and sends the host thread a signal, the *kick*,
+//! if it is in guest code or in a blocking call. A crossing has no memory fence, and a kick that lands
+//! inside one does nothing, so the watchdog repeats the kick until the flag is taken.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, compiler_fence};
+use std::time::{Duration, Instant};
+
+use crate::{Timer, x86_64};
+
+const REPEAT_INTERVAL: Duration = Duration::from_millis(1);
+
+/// Interrupts one [`crate::Thread`], from any host thread.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupter(Arc<Shared>);
+
+/// Aligned, as each crossing writes to it and another thread's must not share its cache line.
+#[derive(Debug, Default)]
+#[repr(align(64))]
+struct Shared {
+    is_requested: AtomicBool,
+    is_recent: AtomicBool,
+    is_repeating: AtomicBool,
+    /// The kernel's id of the host thread while it needs a kick to notice a request, or else zero.
+    /// So the host's own code is left alone.
+    kick_target: AtomicI32,
+}
+
+impl Interrupter {
+    /// Makes the thread run [`crate::Host::interrupted`] soon, wherever it is in the guest, and ends
+    /// its [`crate::Caller::blocking_syscall`]. Requests that have not been served yet merge.
+    pub fn interrupt(&self) {
+        self.request();
+        if !x86_64::is_calling_thread(self) {
+            self.kick();
+            self.repeat_kick();
+        }
+    }
+
+    pub(crate) fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    pub(crate) fn flag(&self) -> &AtomicBool {
+        &self.0.is_requested
+    }
+
+    pub(crate) fn request(&self) {
+        self.0.is_requested.store(true, SeqCst);
+    }
+
+    #[inline]
+    pub(crate) fn is_requested(&self) -> bool {
+        self.0.is_requested.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn take_request(&self) -> bool {
+        self.is_requested() && self.0.is_requested.swap(false, SeqCst)
+    }
+
+    /// The thread must read the flag after this.
+    #[inline]
+    pub(crate) fn accept_kicks(&self, host_thread: i32) {
+        self.0.kick_target.store(host_thread, Relaxed);
+        compiler_fence(SeqCst);
+    }
+
+    #[inline]
+    pub(crate) fn refuse_kicks(&self) {
+        self.0.kick_target.store(0, Relaxed);
+    }
+
+    pub(crate) fn repeat_kick(&self) {
+        self.0.is_recent.store(true, SeqCst);
+        self.repeat_later();
+    }
+
+    /// Without a watchdog, which only happens when the host is out of threads, one kick has to do.
+    fn repeat_later(&self) {
+        if self.0.is_repeating.swap(true, SeqCst) {
+            return;
+        }
+        let this = self.clone();
+        let repeat = move || {
+            this.0.is_repeating.store(false, SeqCst);
+            // A thread that is in the host's code will see the flag when it comes back. The latest
+            // request may be newer than this timer, so that is only certain after one more round.
+            let is_recent = this.0.is_recent.swap(false, SeqCst);
+            if this.0.is_requested.load(SeqCst) && (this.kick() || is_recent) {
+                this.repeat_later();
+            }
+        };
+        match Timer::new(Instant::now() + REPEAT_INTERVAL, repeat) {
+            Ok(timer) => timer.detach(),
+            Err(_) => self.0.is_repeating.store(false, SeqCst),
+        }
+    }
+
+    fn kick(&self) -> bool {
+        let target = self.0.kick_target.load(SeqCst);
+        if target != 0 {
+            x86_64::kick(target);
+        }
+        target != 0
+    }
+}

@@ -1,0 +1,106 @@
+//! Two pieces of host code that the signal handler can cut short.
+
+use std::ffi::c_long;
+use std::sync::atomic::AtomicBool;
+
+use crate::BadAddress;
+
+/// Copies bytes, and turns a fault into an error.
+///
+/// # Safety
+/// Each range must either be valid for the access, or lie inside an isolate's reservation.
+#[inline]
+pub(crate) unsafe fn guarded_copy(into: *mut u8, from: *const u8, length: usize) -> Result<(), BadAddress> {
+    // SAFETY: the caller vouches for the ranges, and loading a module installed the handler.
+    if unsafe { stockade_copy(into, from, length) } { Ok(()) } else { Err(BadAddress) }
+}
+
+/// Makes a system call unless `flag` is set. A kick ends it with `EINTR`, even one that lands between
+/// the test and the call, and although the kick restarts the host's own calls.
+///
+/// # Safety
+/// As for the system call itself.
+pub(crate) unsafe fn interruptible_syscall(flag: &AtomicBool, number: c_long, arguments: &[u64; 6]) -> i64 {
+    // SAFETY: the caller vouches for the call.
+    unsafe { stockade_syscall(flag, number, arguments) }
+}
+
+/// Where to go on after a fault at `address`, if that is part of a copy.
+pub(super) fn recovery_from_fault(address: usize) -> Option<usize> {
+    let failed = stockade_copy_failed as *const () as usize;
+    (stockade_copy as *const () as usize..failed).contains(&address).then_some(failed)
+}
+
+/// Where to go on after a kick at `address`, if a system call has yet to finish there.
+pub(super) fn recovery_from_kick(address: usize) -> Option<usize> {
+    (stockade_syscall as *const () as usize..stockade_syscall_done as *const () as usize)
+        .contains(&address)
+        .then_some(stockade_syscall_interrupted as *const () as usize)
+}
+
+unsafe extern "C" {
+    fn stockade_copy(into: *mut u8, from: *const u8, length: usize) -> bool;
+    fn stockade_syscall(flag: &AtomicBool, number: c_long, arguments: &[u64; 6]) -> i64;
+    // The rest are labels, and no C functions.
+    fn stockade_copy_failed();
+    fn stockade_syscall_done();
+    fn stockade_syscall_interrupted();
+}
+
+std::arch::global_asm!(
+    r#"
+.pushsection .text.stockade_guarded, "ax", @progbits
+.irp name, copy,copy_failed,syscall,syscall_done,syscall_interrupted
+.globl stockade_\name
+.hidden stockade_\name
+.endr
+
+.p2align 5
+stockade_copy:
+    .cfi_startproc
+    # Most copies are small structures, for which `rep movsb` starts too slowly.
+    lea -8(%rdx), %rcx
+    cmp $120, %rcx
+    ja 2f
+    xor %edx, %edx
+1:  mov (%rsi,%rdx), %rax
+    mov %rax, (%rdi,%rdx)
+    add $8, %rdx
+    cmp %rcx, %rdx
+    jb 1b
+    mov (%rsi,%rcx), %rax
+    mov %rax, (%rdi,%rcx)
+    mov $1, %eax
+    ret
+2:  mov %rdx, %rcx
+    rep movsb
+    mov $1, %eax
+    ret
+stockade_copy_failed:
+    xor %eax, %eax
+    ret
+    .cfi_endproc
+
+stockade_syscall:
+    .cfi_startproc
+    cmpb $0, (%rdi)
+    jne stockade_syscall_interrupted
+    mov %rsi, %rax
+    mov (%rdx), %rdi
+    mov 8(%rdx), %rsi
+    mov 24(%rdx), %r10
+    mov 32(%rdx), %r8
+    mov 40(%rdx), %r9
+    mov 16(%rdx), %rdx
+    syscall
+stockade_syscall_done:
+    ret
+stockade_syscall_interrupted:
+    mov $-{interrupted}, %rax
+    ret
+    .cfi_endproc
+.popsection
+"#,
+    interrupted = const libc::EINTR,
+    options(att_syntax),
+);
