@@ -18,8 +18,14 @@ pub(crate) fn self_contained(input: Input) -> Result<Input> {
     if !input.bytes.starts_with(&THIN_MAGIC) {
         return Ok(input);
     }
+    let bytes = pack(members(&input)?);
+    Ok(Input::compiled(input.name, bytes))
+}
+
+/// An archive with no index, which the compiler does not need.
+pub(crate) fn pack<'a>(members: impl IntoIterator<Item = (&'a OsStr, Vec<u8>)>) -> Vec<u8> {
     let mut bytes = MAGIC.to_vec();
-    for (name, contents) in members(&input)? {
+    for (name, contents) in members {
         // The BSD form, in which a name of any length precedes the contents.
         let (name_field, size) = (format!("#1/{}", name.len()), name.len() + contents.len());
         bytes.extend(format!("{name_field:<16}{:<12}{:<6}{:<6}{:<8}{size:<10}`\n", 0, 0, 0, 644).bytes());
@@ -27,7 +33,7 @@ pub(crate) fn self_contained(input: Input) -> Result<Input> {
         bytes.extend(contents);
         bytes.resize(bytes.len().next_multiple_of(2), b'\n');
     }
-    Ok(Input::compiled(input.name, bytes))
+    bytes
 }
 
 /// Each member as an input of its own, so that it is linked whether or not something needs it.
@@ -52,7 +58,8 @@ pub(crate) fn is_native(input: &Input) -> bool {
     }
 }
 
-fn members(input: &Input) -> Result<Vec<(&OsStr, Vec<u8>)>> {
+/// Their names and contents.
+pub(crate) fn members(input: &Input) -> Result<Vec<(&OsStr, Vec<u8>)>> {
     let damaged = |cause| Error::Archive { path: input.name.clone(), cause };
     let mut members = Vec::new();
     for member in ArchiveFile::parse(&input.bytes[..]).map_err(damaged)?.members() {

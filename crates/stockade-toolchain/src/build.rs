@@ -13,7 +13,7 @@ use crate::cache::{self, Digest};
 use crate::dependencies::Dependencies;
 use crate::frontend::Frontend;
 use crate::installation::variable;
-use crate::{Cache, Error, Input, Installation, Language, Options, Result, parallel, process};
+use crate::{Cache, Error, Input, Installation, Language, Options, Result, parallel, process, rust_std};
 
 /// News from a compile. A result from the cache brings none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,15 +113,37 @@ impl Build<'_> {
         if let Some(image) = self.cache.get(key) {
             return Ok(image);
         }
+        let mut units: Vec<_> =
+            self.inputs.iter().zip(bitcode).map(|(input, bytes)| (input.name(), &bytes[..])).collect();
+        let image = match self.run_compiler(&arguments, &units) {
+            Err(Error::Refused(refusal))
+                if bitcode.iter().any(|bytes| rust_std::may_be_missing(&refusal, bytes)) =>
+            {
+                // Its symbols' names hold a hash of its version, so the key need not.
+                let library = rust_std::archive(&self.installation, &self.begin("adding Rust's std")?)?;
+                units.push((library.name(), &library.bytes));
+                self.run_compiler(&arguments, &units).map_err(|error| match error {
+                    Error::Refused(refusal) => Error::Refused(format!("{refusal}; {}", rust_std::ADVICE)),
+                    other => other,
+                })
+            }
+            result => result,
+        }?;
+        self.cache.put(key, &image);
+        Ok(image)
+    }
+
+    /// Each of `units` is a name for messages, and the bytes of an input.
+    fn run_compiler(&self, arguments: &[OsString], units: &[(&Path, &[u8])]) -> Result<Vec<u8>> {
         let scratch = self.begin("generating code")?;
         let mut command = process::isolated_command(&self.installation.compiler()?, &scratch);
         command.current_dir(&scratch).args(["image", "-o", "image"]).args(arguments);
         command.arg("--sysroot").arg(self.installation.sysroot());
         // The compiler gets copies, so that it sees exactly the bytes that the key covers.
-        for (index, (input, bytes)) in self.inputs.iter().zip(bitcode).enumerate() {
+        for (index, (name, bytes)) in units.iter().enumerate() {
             let copy = scratch.join(index.to_string());
             fs::write(&copy, bytes).map_err(Error::file("write", &copy))?;
-            command.arg("--label").arg(format!("{index}={}", input.name.display())).arg(index.to_string());
+            command.arg("--label").arg(format!("{index}={}", name.display())).arg(index.to_string());
         }
         let output = process::run(&mut command)?;
         match output.status.code() {
@@ -130,9 +152,7 @@ impl Build<'_> {
             _ => return Err(process::crash("the compiler", self.describe_inputs(), &output)),
         }
         let path = scratch.join("image");
-        let image = fs::read(&path).map_err(Error::file("read", &path))?;
-        self.cache.put(key, &image);
-        Ok(image)
+        fs::read(&path).map_err(Error::file("read", &path))
     }
 
     /// Announces a step, and returns an empty folder for it.

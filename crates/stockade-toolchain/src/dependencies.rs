@@ -52,24 +52,31 @@ impl Dependencies {
         self.insert(path, Fact::Stamp(cache::stamp(path)));
     }
 
-    /// Records the version or absence of each of `names` in each of `folders`, where it is not recorded yet.
-    pub(crate) fn add_lookups(&mut self, folders: &BTreeSet<PathBuf>, names: &BTreeSet<PathBuf>) {
-        for folder in folders {
-            for name in names {
-                // One missing folder stands for all that might be below it.
-                let mut path = folder.clone();
-                for part in name.components() {
-                    path.push(part);
-                    if self.facts.contains_key(path.as_os_str().as_bytes()) {
-                        break;
-                    }
-                    if !path.is_dir() {
-                        self.add_stamp(&path);
-                        break;
-                    }
+    /// Records the version or absence of each of `names` in each of `folders`, where it is not recorded
+    /// yet. `None` if one appeared after `start`, perhaps too late for the compile.
+    pub(crate) fn add_lookups(
+        &mut self,
+        folders: &BTreeSet<PathBuf>,
+        names: &BTreeSet<PathBuf>,
+        start: SystemTime,
+    ) -> Option<()> {
+        for (folder, name) in folders.iter().flat_map(|folder| names.iter().map(move |name| (folder, name))) {
+            // One missing folder stands for all that might be below it.
+            let mut path = folder.clone();
+            for part in name.components() {
+                path.push(part);
+                if self.facts.contains_key(path.as_os_str().as_bytes()) {
+                    break;
                 }
+                match fs::metadata(&path) {
+                    Ok(metadata) if metadata.is_dir() => continue,
+                    Ok(metadata) if has_changed(&metadata, start) => return None,
+                    _ => self.add_stamp(&path),
+                }
+                break;
             }
         }
+        Some(())
     }
 
     fn insert(&mut self, path: &Path, fact: Fact) {
@@ -80,9 +87,11 @@ impl Dependencies {
 /// The contents of a regular file that has not changed since `start`.
 pub(crate) fn read_if_unchanged(path: &Path, start: SystemTime) -> Option<Vec<u8>> {
     let contents = path.is_file().then(|| fs::read(path).ok())??;
-    let metadata = fs::metadata(path).ok()?;
-    let changed = Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?);
-    (SystemTime::UNIX_EPOCH + changed <= start).then_some(contents)
+    (!has_changed(&fs::metadata(path).ok()?, start)).then_some(contents)
+}
+
+fn has_changed(file: &fs::Metadata, since: SystemTime) -> bool {
+    SystemTime::UNIX_EPOCH + Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32) > since
 }
 
 /// The prerequisites of the first rule in a dependency file for Make.

@@ -49,7 +49,8 @@ impl Frontend<'_> {
         let is_rust = self.source.language == Language::Rust;
         let mut dependencies = Dependencies::default();
         let output = if is_rust {
-            let rustc = self.real_rustc(&mut dependencies)?;
+            let rustc = real_rustc(self.installation)?;
+            record_choice_of(&rustc, &mut dependencies);
             self.run_rustc(&rustc, scratch)?
         } else {
             self.run_on_source(self.clang(scratch, &bitcode, &rule)?, scratch)?
@@ -88,24 +89,6 @@ impl Frontend<'_> {
             .args([rule, "-o".as_ref(), bitcode])
             .args(["-x", if is_cxx { "c++" } else { "c" }]);
         Ok(command)
-    }
-
-    /// `rustc` is usually a proxy that picks a toolchain by the environment and by some files.
-    fn real_rustc(&self, dependencies: &mut Dependencies) -> Result<PathBuf> {
-        let output = process::run(Command::new(self.tool()?).args(["--print", "sysroot"]))?;
-        if !output.status.success() {
-            return Err(Error::Refused(format!("rustc does not start:\n{}", process::diagnostics(&output))));
-        }
-        let rustc = Path::new(OsStr::from_bytes(output.stdout.trim_ascii_end())).join("bin/rustc");
-        dependencies.add_stamp(&rustc);
-        let rustup = variable("RUSTUP_HOME")
-            .map(PathBuf::from)
-            .or_else(|| Some(std::env::home_dir()?.join(".rustup")));
-        dependencies.add_stamp(&rustup.unwrap_or_default().join("settings.toml"));
-        let depth = std::env::current_dir().map_or(0, |folder| folder.components().count());
-        let folders = (0..depth).map(|levels| "../".repeat(levels).into()).collect();
-        dependencies.add_lookups(&folders, &["rust-toolchain".into(), "rust-toolchain.toml".into()].into());
-        Ok(rustc)
     }
 
     fn run_rustc(&self, rustc: &Path, scratch: &Path) -> Result<Output> {
@@ -185,9 +168,31 @@ impl Frontend<'_> {
                     .flat_map(below)
                     .filter(|name| name.is_relative()),
             );
-            dependencies.add_lookups(&folders, &names);
+            dependencies.add_lookups(&folders, &names, start)?;
         }
         Some(())
+    }
+}
+
+/// The `rustc` on the path is usually a proxy, which needs the user's environment.
+pub(crate) fn real_rustc(installation: &Installation) -> Result<PathBuf> {
+    let output = process::run(Command::new(installation.rust_tool("rustc")?).args(["--print", "sysroot"]))?;
+    if !output.status.success() {
+        return Err(Error::Refused(format!("rustc does not start:\n{}", process::diagnostics(&output))));
+    }
+    Ok(Path::new(OsStr::from_bytes(output.stdout.trim_ascii_end())).join("bin/rustc"))
+}
+
+/// Adds the files by which the proxy picked `rustc`.
+fn record_choice_of(rustc: &Path, dependencies: &mut Dependencies) {
+    dependencies.add_stamp(rustc);
+    let rustup =
+        variable("RUSTUP_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".rustup")));
+    dependencies.add_stamp(&rustup.unwrap_or_default().join("settings.toml"));
+    let depth = std::env::current_dir().map_or(0, |folder| folder.components().count());
+    for folder in (0..depth).map(|levels| PathBuf::from("../".repeat(levels))) {
+        dependencies.add_stamp(&folder.join("rust-toolchain"));
+        dependencies.add_stamp(&folder.join("rust-toolchain.toml"));
     }
 }
 

@@ -16,6 +16,7 @@ mod options;
 mod output;
 mod parallel;
 mod process;
+mod rust_std;
 mod size;
 pub mod tools;
 

@@ -82,7 +82,10 @@ pub(super) fn link(arguments: Vec<Argument>, options: Options, output: &Path) ->
                     (Some(value), _) | (_, Some(Some(Argument::Word(value)))) => value,
                     (None, None) => OsString::new(),
                     _ => {
-                        return Err(Error::Usage(format!("the linker flag {} needs a value", word.display())));
+                        return Err(Error::Usage(format!(
+                            "the linker flag {} needs a value",
+                            word.display()
+                        )));
                     }
                 };
                 if matches!(&*name, "version" | "v" | "V") {

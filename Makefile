@@ -1,0 +1,63 @@
+# Each target first says what the machine lacks, and installs it.
+
+TOOLS := target/lib/stockade
+COMMAND_ALIASES := stockade-cc stockade-c++ stockade-ar stockade-ranlib
+
+# Tests and lints use the release profile too, so that they share its compiled crates.
+CARGO_FLAGS := --release --locked --workspace
+
+# Completes the installation around the executables in target/$(1).
+define install_tools
+	ln -sfn ../../$(1)/stockade-compiler $(TOOLS)/stockade-compiler
+	for alias in $(COMMAND_ALIASES); do ln -sfn stockade target/$(1)/$$alias; done
+	target/$(1)/stockade-sysroot --llvm $(TOOLS)/llvm/bin
+endef
+
+# The rules name paths below target/, whatever the user's Cargo settings say.
+export CARGO_TARGET_DIR := $(CURDIR)/target
+
+.PHONY: build dev demo test lint test-projects bench conformance
+.NOTPARALLEL:
+
+## target/release/stockade, with its compiler and sysroot in target/lib/stockade.
+build:
+	scripts/setup.sh build
+	cargo build $(CARGO_FLAGS) --exclude stockade-bench
+	$(call install_tools,release)
+
+## The same without optimisation, as target/debug/stockade.
+dev:
+	scripts/setup.sh build
+	cargo build --workspace
+	$(call install_tools,debug)
+
+## Runs SQLite in the sandbox, then contains a crash.
+demo: build
+	scripts/demo.sh
+
+## The linters and the tests.
+test: lint build
+	cargo test $(CARGO_FLAGS) --no-fail-fast
+
+lint:
+	scripts/setup.sh test
+	cargo fmt --all --check
+	find tests/projects -name "*.rs" -exec rustfmt --check --edition 2024 {} +
+	shellcheck .ci/run scripts/*.sh
+	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+
+## Builds and tests third-party projects through their own build files.
+test-projects: build
+	scripts/setup.sh projects
+	scripts/test-projects.sh
+
+## Times the workloads beside native builds. ARGS can name some.
+bench: build
+	scripts/setup.sh test
+	scripts/vendor-sources.sh
+	cargo run --release --locked -p stockade-bench -- $(ARGS)
+
+## GCC's torture tests and Csmith programs. ARGS=--help lists the ways to run fewer.
+conformance: build
+	scripts/setup.sh conformance
+	cargo run --release --locked -p stockade-bench --bin stockade-conformance -- $(ARGS)

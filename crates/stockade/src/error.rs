@@ -1,0 +1,64 @@
+//! All that can go wrong.
+
+use std::fmt::Display;
+
+use crate::{Trap, text};
+
+/// The result of anything in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure of the guest or of Stockade. Its text gives the cause and the way out, and is safe to print.
+///
+/// ```
+/// let error = stockade::Module::load("missing.c").unwrap_err();
+/// assert!(matches!(error, stockade::Error::Compile(_)));
+/// assert!(error.to_string().starts_with("cannot read missing.c"));
+/// ```
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An input could not be read, compiled or linked, or the image could not be written.
+    #[error("{0}")]
+    Compile(String),
+    /// The verifier rejected an image, or this machine cannot run it.
+    #[error("{0}")]
+    Load(String),
+    /// A grant or a limit cannot be given.
+    #[error("{0}")]
+    Grant(String),
+    /// The host lacks a resource, or asked for something that the guest does not have.
+    #[error("{0}")]
+    Host(String),
+    /// The guest was stopped.
+    #[error(transparent)]
+    Trap(#[from] Trap),
+}
+
+impl Error {
+    /// The exit status for each error that is not a trap.
+    pub const STATUS: u8 = 125;
+
+    /// The status with which the `stockade` command would exit.
+    ///
+    /// ```
+    /// assert_eq!(stockade::Module::load("missing.c").unwrap_err().status(), 125);
+    /// ```
+    pub fn status(&self) -> u8 {
+        match self {
+            Self::Trap(trap) => trap.status(),
+            _ => Self::STATUS,
+        }
+    }
+
+    /// An error of the given `kind` whose `cause` may quote the guest.
+    pub(crate) fn new(kind: fn(String) -> Self, cause: impl Display) -> Self {
+        kind(text::printable(&cause.to_string()))
+    }
+}
+
+#[doc(hidden)]
+impl From<stockade_toolchain::Error> for Error {
+    fn from(cause: stockade_toolchain::Error) -> Self {
+        Self::new(Self::Compile, cause)
+    }
+}
