@@ -29,9 +29,12 @@
     type _Complex name(type a, type b, type c, type d) {                                                     \
         type divisor = MAGNITUDE(c) < MAGNITUDE(d) ? MAGNITUDE(d) : MAGNITUDE(c);                            \
         type dividend = MAGNITUDE(a) < MAGNITUDE(b) ? MAGNITUDE(b) : MAGNITUDE(a), scale = 1;                \
-        if (divisor >= largest / 2) scale = 0.5;                                                             \
-        else if (divisor < epsilon && dividend < largest * epsilon) scale = 1 / epsilon;                     \
-        else if (dividend < smallest / epsilon && divisor < largest / 2 * epsilon) scale = 1 / epsilon;      \
+        if (divisor >= largest / 2)                                                                          \
+            scale = 0.5;                                                                                     \
+        else if (divisor < epsilon && dividend < largest * epsilon)                                          \
+            scale = 1 / epsilon;                                                                             \
+        else if (dividend < smallest / epsilon && divisor < largest / 2 * epsilon)                           \
+            scale = 1 / epsilon;                                                                             \
         a *= scale, b *= scale, c *= scale, d *= scale;                                                      \
         type real, imaginary, infinity = __builtin_inf();                                                    \
         if (MAGNITUDE(c) < MAGNITUDE(d)) {                                                                   \
@@ -52,7 +55,8 @@
             DIRECTION(a), DIRECTION(b), scale = infinity;                                                    \
         else if ((IS_INFINITE(c) || IS_INFINITE(d)) && IS_FINITE(a) && IS_FINITE(b))                         \
             DIRECTION(c), DIRECTION(d), scale = 0;                                                           \
-        else return __builtin_complex(real, imaginary);                                                      \
+        else                                                                                                 \
+            return __builtin_complex(real, imaginary);                                                       \
         return __builtin_complex(scale * (a * c + b * d), scale * (b * c - a * d));                          \
     }
 
@@ -65,5 +69,7 @@ DIVIDE(__divxc3, long double, __LDBL_MIN__, __LDBL_MAX__, __LDBL_EPSILON__)
 DIVIDE(__divtc3, __float128, 0x1p-16382Q, 0x1.ffffffffffffffffffffffffffffp16383Q, 0x1p-112Q)
 
 float _Complex __divsc3(float a, float b, float c, float d) { return __divdc3(a, b, c, d); }
+
 _Float16 _Complex __mulhc3(_Float16 a, _Float16 b, _Float16 c, _Float16 d) { return __mulsc3(a, b, c, d); }
+
 _Float16 _Complex __divhc3(_Float16 a, _Float16 b, _Float16 c, _Float16 d) { return __divsc3(a, b, c, d); }

@@ -28,6 +28,7 @@ TRUNCATE(__truncxfbf2, long double)
 TRUNCATE(__trunctfbf2, __float128)
 
 bool is_lock_free(size_t size, const volatile void *object) __asm__("__atomic_is_lock_free");
+
 bool is_lock_free(size_t size, const volatile void *object) {
     return size <= 8 && !(size & (size - 1)) && !((uintptr_t)object & (size - 1));
 }

@@ -60,7 +60,8 @@ static char *cache_take(char *start, size_t size) {
     pthread_mutex_lock(&cache.lock);
     struct range *best = NULL;
     for (struct range *range = cache.ranges; range < cache.ranges + cache.count; range++)
-        if (range->size >= size && (start ? range->start == start : !best || range->size < best->size)) best = range;
+        if (range->size >= size && (start ? range->start == start : !best || range->size < best->size))
+            best = range;
     start = best ? cache_cut(best - cache.ranges, size) : NULL;
     pthread_mutex_unlock(&cache.lock);
     return start;
@@ -74,8 +75,10 @@ static void cache_put(struct range range) {
     pthread_mutex_lock(&cache.lock);
     for (size_t index = cache.count; index-- > 0;) {
         struct range other = cache.ranges[index];
-        if (other.start + other.size == range.start) range.start = other.start;
-        else if (range.start + range.size != other.start) continue;
+        if (other.start + other.size == range.start)
+            range.start = other.start;
+        else if (range.start + range.size != other.start)
+            continue;
         range.size += other.size;
         cache_cut(index, other.size);
     }

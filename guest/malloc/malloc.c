@@ -26,7 +26,8 @@ static bool make_room(size_t size) {
 
 static void *try_allocate(size_t size, size_t alignment, bool zero) {
     if (size > LARGEST_BLOCK || alignment > LARGEST_BLOCK) return NULL;
-    if (size >= LARGE_THRESHOLD || alignment > MI_ARENA_SLICE_SIZE) return large_allocate(size, alignment, zero);
+    if (size >= LARGE_THRESHOLD || alignment > MI_ARENA_SLICE_SIZE)
+        return large_allocate(size, alignment, zero);
     if (alignment > MI_MAX_ALIGN_SIZE) return mi_malloc_aligned(padded(size), alignment);
     return zero ? mi_zalloc(padded(size)) : mi_malloc(padded(size));
 }
@@ -41,15 +42,18 @@ __attribute__((noinline)) static void *allocate(size_t size, size_t alignment, b
 __attribute__((flatten)) void *__libc_malloc(size_t size) {
     if (mi_likely(size <= MI_SMALL_SIZE_MAX)) {
         size = padded(size);
-        if (mi_likely(mi_theap_get_free_small_page(_mi_theap_default(), size, false)->free)) return mi_malloc_small(size);
+        if (mi_likely(mi_theap_get_free_small_page(_mi_theap_default(), size, false)->free))
+            return mi_malloc_small(size);
     }
     return allocate(size, 1, false);
 }
 
 void __libc_free(void *block) {
     mi_page_t *page = mi_checked_ptr_page(block);
-    if (mi_likely(page)) mi_free_nonnull(block, page, true);
-    else if (block) large_free(block);
+    if (mi_likely(page))
+        mi_free_nonnull(block, page, true);
+    else if (block)
+        large_free(block);
 }
 
 void *__libc_calloc(size_t count, size_t size) {

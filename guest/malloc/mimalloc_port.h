@@ -104,7 +104,9 @@ __attribute__((always_inline)) long mi_option_get(mi_option_t option) {
 }
 
 long _mi_option_get_fast(mi_option_t option) { return mi_option_get(option); }
+
 size_t mi_option_get_size(mi_option_t option) { return mi_option_get(option); }
+
 bool mi_option_is_enabled(mi_option_t option) { return mi_option_get(option) != 0; }
 
 long mi_option_get_clamp(mi_option_t option, long least, long most) {
@@ -113,10 +115,15 @@ long mi_option_get_clamp(mi_option_t option, long least, long most) {
 }
 
 void on_start(void) { mi_atomic_store_relaxed(&_mi_process.libc_is_initialized, 1); }
+
 void(_mi_error_message)(int error, const char *format, ...) { on_error(error); }
+
 void _mi_profiler_auto_check(void) {}
+
 void _mi_options_init(void) {}
+
 bool _mi_thread_in_callback(void) { return false; }
+
 void _mi_reentry_fatal(const char *message) { corrupted("malloc(): called again from a signal handler"); }
 
 void _mi_error_block_next_is_invalid(const mi_page_t *page, const mi_block_t *block, const mi_block_t *next) {
@@ -150,7 +157,9 @@ int _mi_prim_commit(void *start, size_t size, bool *is_zero) {
     return error_of(mprotect(start, size, PROT_READ | PROT_WRITE));
 }
 
-int _mi_prim_reset(void *start, size_t size, bool eager) { return error_of(madvise(start, size, MADV_DONTNEED)); }
+int _mi_prim_reset(void *start, size_t size, bool eager) {
+    return error_of(madvise(start, size, MADV_DONTNEED));
+}
 
 int _mi_prim_decommit(void *start, size_t size, bool *needs_recommit, bool *is_zero) {
     int error = _mi_prim_reset(start, size, true);
@@ -160,14 +169,23 @@ int _mi_prim_decommit(void *start, size_t size, bool *needs_recommit, bool *is_z
 }
 
 int _mi_prim_protect(void *start, size_t size, mi_protect_t protection) { return ENOTSUP; }
+
 int _mi_prim_guard(void *start, size_t size, bool set, bool is_committed) { return ENOTSUP; }
+
 size_t _mi_prim_numa_node(void) { return 0; }
+
 size_t _mi_prim_numa_node_count(void) { return 1; }
+
 mi_msecs_t _mi_prim_clock_now(void) { return 1; }
+
 bool _mi_is_redirected(void) { return false; }
+
 bool _mi_prim_thread_is_in_threadpool(void) { return false; }
+
 bool _mi_prim_process_is_killed(void) { return false; }
+
 void _mi_prim_thread_init(void) {}
+
 void _mi_prim_thread_yield(void) { sched_yield(); }
 
 // Randomness only serves mimalloc's hardened modes, which are off.
@@ -179,8 +197,10 @@ bool _mi_prim_random_buf(void *buffer, size_t size) {
 static pthread_key_t thread_exit_key = -1;
 
 static void on_thread_exit(void *heap) { _mi_thread_done(mi_ptr_signed_from_ptr(mi_theap_t, heap)); }
+
 void _mi_prim_thread_init_auto_done(void) { pthread_key_create(&thread_exit_key, on_thread_exit); }
 
 void _mi_prim_thread_associate_default_theap(mi_ptr_signed(mi_theap_t) heap) {
-    if (thread_exit_key != (pthread_key_t)-1) pthread_setspecific(thread_exit_key, mi_ptr_signed_as_ptr(void, heap));
+    if (thread_exit_key != (pthread_key_t)-1)
+        pthread_setspecific(thread_exit_key, mi_ptr_signed_as_ptr(void, heap));
 }

@@ -1,6 +1,7 @@
 // Comparing. As in glibc, the result is the difference of the first two bytes that differ.
 // Variants: x86-64-v3 x86-64-v4
 // Replaces: string/memcmp.c string/bcmp.c string/strcmp.c string/strncmp.c
+// Replaces: string/strcasecmp.c string/strncasecmp.c
 #include "vector.h"
 
 INLINE int difference(const char *left, const char *right, size_t index) {
@@ -46,40 +47,70 @@ VECTORIZED int memcmp(const void *first_bytes, const void *second_bytes, size_t 
 weak_alias(memcmp, bcmp);
 weak_alias(memcmp, __memcmpeq);
 
-// Where two strings differ or end.
-INLINE mask stops(const char *left, const char *right, size_t index) {
-    vector bytes = load(left + index);
-    return zeros(bytes & (vector)(bytes == load(right + index)));
+enum { LIMITED = 1, IGNORING_CASE = 2 };
+
+INLINE vector folded(vector bytes, int how) {
+    return how & IGNORING_CASE ? bytes | ((vector)(bytes - 'A' < splat(26)) & 32) : bytes;
 }
 
-INLINE int compare_strings(const char *left, const char *right, size_t limit, bool limited) {
+INLINE int folded_byte(unsigned char byte, int how) {
+    return how & IGNORING_CASE && byte - 'A' < 26u ? byte | 32 : byte;
+}
+
+// Where two strings differ or end.
+INLINE mask stops(const char *left, const char *right, size_t index, int how) {
+    vector bytes = folded(load(left + index), how);
+    return zeros(bytes & (vector)(bytes == folded(load(right + index), how)));
+}
+
+// The index at which two strings differ or end. With LIMITED, one from `limit` on means that they do not.
+INLINE size_t mismatch(const char *left, const char *right, size_t limit, int how) {
     size_t index = 0;
     mask found;
     if (LIKELY(both_have_room(left, right))) {
-        if (LIKELY(found = stops(left, right, 0))) goto stopped;
+        if (LIKELY(found = stops(left, right, 0, how))) return first(found);
         index = WIDTH;
     }
-    while (!limited || index < limit) {
+    while (!(how & LIMITED) || index < limit) {
         // Go to where one of the two enters a new page.
-        size_t end = index + __builtin_elementwise_min(room_in_page(left + index), room_in_page(right + index));
-        if (limited && end > limit) end = limit;
+        size_t end =
+            index + __builtin_elementwise_min(room_in_page(left + index), room_in_page(right + index));
+        if (how & LIMITED && end > limit) end = limit;
         for (; index + WIDTH <= end; index += WIDTH)
-            if ((found = stops(left, right, index))) goto stopped;
+            if ((found = stops(left, right, index, how))) return index + first(found);
         if (end >= WIDTH) {
-            if ((found = stops(left, right, index = end - WIDTH))) goto stopped;
+            if ((found = stops(left, right, end - WIDTH, how))) return end - WIDTH + first(found);
             index = end;
         }
         for (; index < end; index++)
-            if (left[index] != right[index] || !left[index]) return difference(left, right, index);
+            if (folded_byte(left[index], how) != folded_byte(right[index], how) || !left[index]) return index;
     }
-    return 0;
-stopped:
-    index += first(found);
-    return limited && index >= limit ? 0 : difference(left, right, index);
+    return limit;
 }
 
-VECTORIZED int strcmp(const char *left, const char *right) { return compare_strings(left, right, 0, false); }
+INLINE int compare_strings(const char *left, const char *right, size_t limit, int how) {
+    if (how & LIMITED && limit == 0) return 0;
+    size_t index = mismatch(left, right, limit, how);
+    return how & LIMITED && index >= limit ? 0
+                                           : folded_byte(left[index], how) - folded_byte(right[index], how);
+}
+
+VECTORIZED int strcmp(const char *left, const char *right) { return compare_strings(left, right, 0, 0); }
+
+VECTORIZED int strcasecmp(const char *left, const char *right) {
+    return compare_strings(left, right, 0, IGNORING_CASE);
+}
 
 VECTORIZED int strncmp(const char *left, const char *right, size_t limit) {
-    return limit ? compare_strings(left, right, limit, true) : 0;
+    return compare_strings(left, right, limit, LIMITED);
+}
+
+VECTORIZED int strncasecmp(const char *left, const char *right, size_t limit) {
+    return compare_strings(left, right, limit, LIMITED | IGNORING_CASE);
+}
+
+int strcasecmp_l(const char *left, const char *right, locale_t locale) { return strcasecmp(left, right); }
+
+int strncasecmp_l(const char *left, const char *right, size_t limit, locale_t locale) {
+    return strncasecmp(left, right, limit);
 }

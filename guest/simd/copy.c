@@ -25,15 +25,24 @@ typedef unsigned char aligned_vector __attribute__((vector_size(WIDTH)));
 
 #define FOR_SHORT_RUNS(ENDS)                                                                                 \
     if (LIKELY(size <= 32)) {                                                                                \
-        if (size >= 16) ENDS(16);                                                                            \
-        else if (size >= 8) ENDS(8);                                                                         \
-        else if (size >= 4) ENDS(4);                                                                         \
-        else if (size >= 2) ENDS(2);                                                                         \
-        else if (size) ENDS(1);                                                                              \
-    } else if (size <= 64) ENDS(32);                                                                         \
-    else if (size <= 128) ENDS(64);                                                                          \
-    else if (WIDTH >= 32 && size <= 256) ENDS(128);                                                          \
-    else if (WIDTH >= 64 && size <= 512) ENDS(256)
+        if (size >= 16)                                                                                      \
+            ENDS(16);                                                                                        \
+        else if (size >= 8)                                                                                  \
+            ENDS(8);                                                                                         \
+        else if (size >= 4)                                                                                  \
+            ENDS(4);                                                                                         \
+        else if (size >= 2)                                                                                  \
+            ENDS(2);                                                                                         \
+        else if (size)                                                                                       \
+            ENDS(1);                                                                                         \
+    } else if (size <= 64)                                                                                   \
+        ENDS(32);                                                                                            \
+    else if (size <= 128)                                                                                    \
+        ENDS(64);                                                                                            \
+    else if (WIDTH >= 32 && size <= 256)                                                                     \
+        ENDS(128);                                                                                           \
+    else if (WIDTH >= 64 && size <= 512)                                                                     \
+    ENDS(256)
 
 INLINE void copy_upwards(char *to, const char *from, size_t size) {
     vector head = load(from);

@@ -36,8 +36,12 @@ INLINE size_t scan(const char *text, int byte, size_t limit, int ends) {
 }
 
 VECTORIZED size_t strlen(const char *text) { return scan(text, 0, 0, 0); }
+
 VECTORIZED void *rawmemchr(const void *bytes, int byte) { return (char *)bytes + scan(bytes, byte, 0, 0); }
-VECTORIZED char *__strchrnul(const char *text, int byte) { return (char *)text + scan(text, byte, 0, AT_NUL); }
+
+VECTORIZED char *__strchrnul(const char *text, int byte) {
+    return (char *)text + scan(text, byte, 0, AT_NUL);
+}
 
 VECTORIZED size_t strnlen(const char *text, size_t limit) {
     size_t index = limit ? scan(text, 0, limit, AT_LIMIT) : 0;

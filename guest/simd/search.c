@@ -13,16 +13,21 @@ VECTORIZED void *memmem(const void *haystack, size_t size, const void *sought, s
     if (length > size) return NULL;
     size_t starts = size - length + 1, index = 0, compared = 0;
     vector head = splat(needle[0]), tail = splat(needle[length - 1]);
-    for (; index + WIDTH <= starts; index += WIDTH) {
-        mask found = equal(load(text + index), head) & equal(load(text + index + length - 1), tail);
+    for (; index < starts; index += WIDTH) {
+        const char *first_bytes = text + index, *last_bytes = first_bytes + length - 1;
+        size_t count = starts - index < WIDTH ? starts - index : WIDTH;
+        if (count < WIDTH && (room_in_page(first_bytes) < WIDTH || room_in_page(last_bytes) < WIDTH)) break;
+        mask found = equal(load(first_bytes), head) & equal(load(last_bytes), tail) & lowest(count);
         for (; found; found &= found - 1) {
-            if (memcmp(text + index + first(found), needle, length) == 0) return (char *)text + index + first(found);
+            if (memcmp(text + index + first(found), needle, length) == 0)
+                return (char *)text + index + first(found);
             if ((compared += length) > 32 * (index + length) + 1024)
                 return __musl_memmem(text + index, size - index, needle, length);
         }
     }
-    for (const char *at = text + index; (at = memchr(at, needle[0], text + starts - at)); at++)
-        if (at[length - 1] == needle[length - 1] && memcmp(at, needle, length) == 0) return (char *)at;
+    for (; index < starts; index++)
+        if (text[index] == needle[0] && memcmp(text + index, needle, length) == 0)
+            return (char *)text + index;
     return NULL;
 }
 

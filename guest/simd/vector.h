@@ -25,17 +25,24 @@ typedef BYTES(WIDTH) vector;
 typedef uint64_t mask;
 
 INLINE vector load(const void *address) { return *(const vector *)address; }
+
 INLINE vector splat(int byte) { return (vector){0} + (unsigned char)byte; }
+
 INLINE vector least(vector left, vector right) { return __builtin_elementwise_min(left, right); }
 
 #define BITS(comparison)                                                                                     \
-    (mask) __builtin_bit_cast(unsigned _BitInt(WIDTH),                                                       \
-                              __builtin_convertvector(comparison, bool __attribute__((ext_vector_type(WIDTH)))))
+    (mask) __builtin_bit_cast(                                                                               \
+        unsigned _BitInt(WIDTH),                                                                             \
+        __builtin_convertvector(comparison, bool __attribute__((ext_vector_type(WIDTH)))))
 
 INLINE mask equal(vector left, vector right) { return BITS(left == right); }
+
 INLINE mask different(vector left, vector right) { return BITS(left != right); }
+
 INLINE mask zeros(vector bytes) { return equal(bytes, splat(0)); }
+
 INLINE size_t first(mask bits) { return __builtin_ctzll(bits); }
+
 INLINE size_t last(mask bits) { return 63 - __builtin_clzll(bits); }
 
 // The lowest `count` bits, for a count from 1 to 64.

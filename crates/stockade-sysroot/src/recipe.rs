@@ -43,9 +43,8 @@ pub fn objects(options: &Options, sources: &Sources, guest: &GuestTree) -> Resul
 }
 
 /// The files of musl's `math/` that are built a second time, with fused multiply-add.
-const HOT_MATH: &str = "__cos __cosdf __rem_pio2 __rem_pio2f __sin __sindf __tan __tandf acos acosf asin asinf \
-    atan atan2 atan2f atanf cos cosf exp exp2 exp2f expf expm1 expm1f log log2 log2f logf pow powf sin sincos \
-    sincosf sinf tan tanf tanh tanhf";
+const HOT_MATH: &str = "__cosdf __rem_pio2 __rem_pio2f __sindf __tandf acos acosf asin asinf cosf exp exp2 \
+    exp2f expf log log2 log2f logf pow powf sincosf sinf tanf";
 
 /// What we take of Zig's compiler-rt. It also has a libm and string functions, which we have already.
 const BUILTINS: &str = "__*[sdt]i[234] __*[sdt]f2 __*[hx]f2 __*tf3 __fix*[sdt]i __float*i[hsdxt]f __*ei[45] \

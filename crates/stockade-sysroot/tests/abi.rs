@@ -14,8 +14,10 @@ use regex_lite::Regex;
 fn every_difference_between_glibc_and_musl_is_accounted_for() {
     let includes = shared_headers();
     let probes = probes(&includes);
-    let (musl, glibc) = (facts("musl-headers", &includes, &probes), facts("glibc-headers", &includes, &probes));
-    let shared: Vec<_> = musl.iter().filter_map(|(name, value)| Some((name, value, glibc.get(name)?))).collect();
+    let (musl, glibc) =
+        (facts("musl-headers", &includes, &probes), facts("glibc-headers", &includes, &probes));
+    let shared: Vec<_> =
+        musl.iter().filter_map(|(name, value)| Some((name, value, glibc.get(name)?))).collect();
     assert!(shared.len() > 5000, "only {} facts were compared", shared.len());
 
     let listed = include_str!("abi_differences.txt").lines().filter(|line| !line.starts_with('#'));
@@ -45,7 +47,8 @@ fn shared_headers() -> String {
     let mut includes = String::new();
     for folder in ["", "arpa/", "net/", "netinet/", "sys/"] {
         let entries = fs::read_dir(source("musl-headers").join(folder)).unwrap();
-        let names: BTreeSet<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let names: BTreeSet<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
         // These only describe devices, which no guest can open, or hide functions behind macros.
         let skipped = ["tgmath.h", "io.h", "kd.h", "vt.h", "soundcard.h", "mtio.h", "reg.h", "cachectl.h"];
         for name in names.iter().filter(|name| !skipped.contains(&name.as_str())) {
@@ -60,7 +63,8 @@ fn shared_headers() -> String {
 fn clang(headers: &str, text: &str, arguments: &[&str]) -> Output {
     let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join("abi-probe.c");
     fs::write(&file, text).unwrap();
-    let mut clang = Command::new(Path::new(env!("CARGO_TARGET_TMPDIR")).join("../lib/stockade/llvm/bin/clang"));
+    let mut clang =
+        Command::new(Path::new(env!("CARGO_TARGET_TMPDIR")).join("../lib/stockade/llvm/bin/clang"));
     clang.args(["-nostdlibinc", "-w", "-ferror-limit=0", "-D_GNU_SOURCE", "-D__GLIBC_MINOR__=36"]);
     clang.arg("-isystem").arg(source(headers)).arg("-isystem").arg(source("linux-headers"));
     clang.args(arguments).arg(file).output().unwrap()
@@ -72,7 +76,8 @@ fn probes(includes: &str) -> Vec<String> {
     let matches = |pattern| -> BTreeSet<_> {
         Regex::new(pattern).unwrap().captures_iter(&text).map(|found| found.extract::<1>().1[0]).collect()
     };
-    let constants = matches(r"(?m)^#define (_?[A-Z]\w+) [^{\n]+$").into_iter().map(|name| (name, name.into()));
+    let constants =
+        matches(r"(?m)^#define (_?[A-Z]\w+) [^{\n]+$").into_iter().map(|name| (name, name.into()));
     let types = matches(r"\b([a-z]\w+_t|\w+_buf|fd_set)\b").into_iter().chain(matches(r"\b(struct \w+) ?\{"));
     let sizes = types.map(|name| (name.trim_start_matches("struct "), format!("sizeof({name})")));
     let probes: BTreeMap<_, String> = constants.chain(sizes).collect();
@@ -85,7 +90,8 @@ fn facts(headers: &str, includes: &str, probes: &[String]) -> BTreeMap<String, S
     let error = Regex::new(r"(?m)^probes:(\d+):\d+: error").unwrap();
     let mut probes = probes.to_vec();
     let text = loop {
-        let output = clang(headers, &format!("{includes}#line 1 \"probes\"\n{}", probes.join("\n")), &arguments);
+        let output =
+            clang(headers, &format!("{includes}#line 1 \"probes\"\n{}", probes.join("\n")), &arguments);
         if output.status.success() {
             break String::from_utf8(output.stdout).unwrap();
         }

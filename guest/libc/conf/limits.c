@@ -11,14 +11,16 @@ long __musl_sysconf(int name);
 
 // Each cache has three names: size, ways and line size. Level 1 has two caches, and code comes first.
 static long describe_cache(int name) {
-    unsigned cache = (name - _SC_LEVEL1_ICACHE_SIZE) / 3, level = cache ? cache : 1, kind, shape, sets, maker, unused;
+    unsigned cache = (name - _SC_LEVEL1_ICACHE_SIZE) / 3, level = cache ? cache : 1, kind, shape, sets, maker,
+             unused;
     __cpuid(0, unused, maker, unused, unused);
     for (unsigned index = 0; index < 8; index++) {
         __cpuid_count(maker == signature_AMD_ebx ? 0x8000001d : 4, index, kind, shape, sets, unused);
         if (!(kind & 31)) break;
         if ((kind >> 5 & 7) != level || ((kind & 31) == CODE_CACHE) != (cache == 0)) continue;
         long line = (shape & 0xfff) + 1, partitions = (shape >> 12 & 0x3ff) + 1, ways = (shape >> 22) + 1;
-        return (long[]){ways * partitions * line * (sets + 1), ways, line}[(name - _SC_LEVEL1_ICACHE_SIZE) % 3];
+        return (long[]){ways * partitions * line * (sets + 1), ways,
+                        line}[(name - _SC_LEVEL1_ICACHE_SIZE) % 3];
     }
     return 0;
 }
@@ -35,4 +37,5 @@ long sysconf(int name) {
 }
 
 const char *gnu_get_libc_version(void) { return "2.36"; }
+
 const char *gnu_get_libc_release(void) { return "stable"; }

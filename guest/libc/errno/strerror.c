@@ -37,9 +37,13 @@ static const char *const resolver_texts[] = {
 static _Thread_local char unknown[32];
 
 const char *strerrorname_np(int error) { return LOOK_UP(error_names, error); }
+
 const char *strerrordesc_np(int error) { return LOOK_UP(error_texts, error); }
+
 const char *sigabbrev_np(int signal) { return LOOK_UP(signal_names, signal); }
+
 const char *sigdescr_np(int signal) { return LOOK_UP(signal_texts, signal); }
+
 const char *gai_strerror(int error) { return LOOK_UP(resolver_texts, -(unsigned)error) ?: "Unknown error"; }
 
 char *strerror_r(int error, char *buffer, size_t size) {
@@ -49,6 +53,7 @@ char *strerror_r(int error, char *buffer, size_t size) {
 }
 
 char *strerror(int error) { return strerror_r(error, unknown, sizeof unknown); }
+
 char *strerror_l(int error, locale_t locale) { return strerror(error); }
 
 int __xpg_strerror_r(int error, char *buffer, size_t size) {
@@ -58,7 +63,9 @@ int __xpg_strerror_r(int error, char *buffer, size_t size) {
 
 char *strsignal(int signal) {
     if (sigdescr_np(signal)) return (char *)sigdescr_np(signal);
-    if (signal < SIGRTMIN || signal > SIGRTMAX) snprintf(unknown, sizeof unknown, "Unknown signal %d", signal);
-    else snprintf(unknown, sizeof unknown, "Real-time signal %d", signal - SIGRTMIN);
+    if (signal < SIGRTMIN || signal > SIGRTMAX)
+        snprintf(unknown, sizeof unknown, "Unknown signal %d", signal);
+    else
+        snprintf(unknown, sizeof unknown, "Real-time signal %d", signal - SIGRTMIN);
     return unknown;
 }

@@ -34,6 +34,7 @@ int __cxa_atexit(void (*function)(void *), void *argument, void *library) {
 }
 
 static void call(void *function) { ((void (*)(void))function)(); }
+
 int atexit(void (*function)(void)) { return __cxa_atexit(call, (void *)function, NULL); }
 
 void __funcs_on_exit(void) {

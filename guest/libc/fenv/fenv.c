@@ -6,10 +6,13 @@
 #include <float.h>
 
 enum { FLAGS = 0x3f, ROUNDING = 0xc00, SSE_MASK_SHIFT = 7, SSE_ROUNDING_SHIFT = 3 };
+
 enum { DEFAULT_X87 = 0x37f, DEFAULT_SSE = 0x1f80 };
 
 static unsigned sse(void) { return __builtin_ia32_stmxcsr(); }
+
 static void set_sse(unsigned state) { __builtin_ia32_ldmxcsr(state); }
+
 static void set_x87_control(unsigned short control) { __asm__ volatile("fldcw %0" : : "m"(control)); }
 
 static unsigned x87_control(void) {
@@ -32,9 +35,15 @@ static int set_flags(unsigned chosen, unsigned values) {
 }
 
 int fetestexcept(int exceptions) { return flags() & exceptions & FE_ALL_EXCEPT; }
+
 int feclearexcept(int exceptions) { return set_flags(exceptions & FE_ALL_EXCEPT, 0); }
+
 int fesetexcept(int exceptions) { return set_flags(exceptions & FE_ALL_EXCEPT, FLAGS); }
-int fesetexceptflag(const fexcept_t *saved, int exceptions) { return set_flags(exceptions & FE_ALL_EXCEPT, *saved); }
+
+int fesetexceptflag(const fexcept_t *saved, int exceptions) {
+    return set_flags(exceptions & FE_ALL_EXCEPT, *saved);
+}
+
 int fetestexceptflag(const fexcept_t *saved, int exceptions) { return *saved & exceptions & FE_ALL_EXCEPT; }
 
 int fegetexceptflag(fexcept_t *saved, int exceptions) {
@@ -44,7 +53,8 @@ int fegetexceptflag(fexcept_t *saved, int exceptions) {
 
 int feraiseexcept(int exceptions) {
     // Only a real operation traps.
-    static const volatile double operands[][2] = {{0, 0}, {1, 1}, {1, 0}, {DBL_MAX, DBL_MIN}, {DBL_MIN, DBL_MAX}, {1, 3}};
+    static const volatile double operands[][2] = {
+        {0, 0}, {1, 1}, {1, 0}, {DBL_MAX, DBL_MIN}, {DBL_MIN, DBL_MAX}, {1, 3}};
     int trapping = exceptions & FE_ALL_EXCEPT & ~(sse() >> SSE_MASK_SHIFT);
     for (int bit = 0; bit < 6; bit++) {
         if (!(trapping >> bit & 1)) continue;
@@ -74,6 +84,7 @@ static int set_traps(int enabled) {
 }
 
 int feenableexcept(int exceptions) { return set_traps(fegetexcept() | exceptions); }
+
 int fedisableexcept(int exceptions) { return set_traps(fegetexcept() & ~exceptions); }
 
 int fegetmode(femode_t *mode) {

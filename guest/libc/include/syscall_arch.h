@@ -18,6 +18,9 @@ static inline long __syscall4(long number, long a, long b, long c, long d) {
 }
 
 static inline long __syscall3(long number, long a, long b, long c) { return __syscall4(number, a, b, c, 0); }
+
 static inline long __syscall2(long number, long a, long b) { return __syscall3(number, a, b, 0); }
+
 static inline long __syscall1(long number, long a) { return __syscall2(number, a, 0); }
+
 static inline long __syscall0(long number) { return __syscall1(number, 0); }

@@ -15,6 +15,7 @@
 
 // The program break moves within addresses that are set aside on first use.
 enum { BREAK_ROOM = 1 << 30, PAGE = 4096 };
+
 static char *break_start;
 static size_t break_size;
 
@@ -32,7 +33,8 @@ void *sbrk(intptr_t increment) {
     }
     size_t size = break_size + increment, mapped = whole_pages(break_size), needed = whole_pages(size);
     if (size > BREAK_ROOM) return errno = ENOMEM, MAP_FAILED;
-    if (needed > mapped && mprotect(break_start + mapped, needed - mapped, PROT_READ | PROT_WRITE)) return MAP_FAILED;
+    if (needed > mapped && mprotect(break_start + mapped, needed - mapped, PROT_READ | PROT_WRITE))
+        return MAP_FAILED;
     if (needed < mapped && reserve(break_start + needed, mapped - needed) == MAP_FAILED) return MAP_FAILED;
     break_size = size;
     return break_start + size - increment;
@@ -40,19 +42,32 @@ void *sbrk(intptr_t increment) {
 
 int brk(void *end) { return sbrk((char *)end - (char *)sbrk(0)) == MAP_FAILED ? -1 : 0; }
 
-int close_range(unsigned first, unsigned last, int flags) { return syscall(SYS_close_range, first, last, flags); }
+int close_range(unsigned first, unsigned last, int flags) {
+    return syscall(SYS_close_range, first, last, flags);
+}
+
 void closefrom(int first) { close_range(first < 0 ? 0 : first, -1, 0); }
+
 int getcpu(unsigned *processor, unsigned *node) { return syscall(SYS_getcpu, processor, node, NULL); }
-ssize_t getdents64(int folder, void *buffer, size_t size) { return syscall(SYS_getdents64, folder, buffer, size); }
+
+ssize_t getdents64(int folder, void *buffer, size_t size) {
+    return syscall(SYS_getdents64, folder, buffer, size);
+}
+
 int sched_getscheduler(pid_t process) { return syscall(SYS_sched_getscheduler, process); }
-int sched_getparam(pid_t process, struct sched_param *result) { return syscall(SYS_sched_getparam, process, result); }
+
+int sched_getparam(pid_t process, struct sched_param *result) {
+    return syscall(SYS_sched_getparam, process, result);
+}
+
 int tgkill(pid_t process, pid_t thread, int signal) { return syscall(SYS_tgkill, process, thread, signal); }
 
 int renameat2(int old_folder, const char *old, int new_folder, const char *new, unsigned flags) {
     return syscall(SYS_renameat2, old_folder, old, new_folder, new, flags);
 }
 
-int epoll_pwait2(int epoll, struct epoll_event *events, int count, const struct timespec *timeout, const sigset_t *mask) {
+int epoll_pwait2(int epoll, struct epoll_event *events, int count, const struct timespec *timeout,
+                 const sigset_t *mask) {
     return syscall(SYS_epoll_pwait2, epoll, events, count, timeout, mask, _NSIG / 8);
 }
 

@@ -18,6 +18,7 @@ struct locale {
         struct __locale_struct musl;
         void *categories[CATEGORIES];
     };
+
     const unsigned short *classes;
     const int32_t *lower, *upper;
 };
@@ -74,13 +75,17 @@ static char *name_of(int category) {
 char *setlocale(int category, const char *name) {
     static char list[CATEGORIES * sizeof "LC_IDENTIFICATION=C.UTF-8"];
     if ((unsigned)category >= CATEGORIES) return errno = EINVAL, NULL;
-    if (name && !change(&libc.global_locale, category == LC_ALL ? ALL_MASK : 1 << category, name)) return NULL;
+    if (name && !change(&libc.global_locale, category == LC_ALL ? ALL_MASK : 1 << category, name))
+        return NULL;
     bool mixed = false;
-    for (int other = 1; other < LC_ALL; other++) mixed |= libc.global_locale.cat[other] != libc.global_locale.cat[0];
+    for (int other = 1; other < LC_ALL; other++)
+        mixed |= libc.global_locale.cat[other] != libc.global_locale.cat[0];
     if (category != LC_ALL || !mixed) return name_of(category);
     char *end = list;
     for (int each = 0; each < CATEGORIES; each++)
-        if (each != LC_ALL) end = stpcpy(stpcpy(stpcpy(stpcpy(end, each ? ";" : ""), category_names[each]), "="), name_of(each));
+        if (each != LC_ALL)
+            end = stpcpy(stpcpy(stpcpy(stpcpy(end, each ? ";" : ""), category_names[each]), "="),
+                         name_of(each));
     return list;
 }
 
@@ -88,7 +93,9 @@ locale_t duplocale(locale_t original) {
     struct locale *copy = __libc_malloc(sizeof *copy);
     if (!copy) return NULL;
     *copy = (struct locale){.musl = original == LC_GLOBAL_LOCALE ? libc.global_locale : *original,
-                            .classes = *__ctype_b_loc(), *__ctype_tolower_loc(), *__ctype_toupper_loc()};
+                            .classes = *__ctype_b_loc(),
+                            *__ctype_tolower_loc(),
+                            *__ctype_toupper_loc()};
     return &copy->musl;
 }
 

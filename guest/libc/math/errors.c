@@ -2,11 +2,11 @@
 // because printf shows it.
 // Variants: x86-64-v3
 // Replaces: math/sqrt.c math/sqrtf.c math/sqrtl.c math/sqrt_data.c
-// Wraps: acos acosf acosl acosh acoshf acoshl asin asinf asinl atanh atanhf atanhl cos cosf cosl cosh coshf coshl
-// Wraps: exp expf expl exp10 exp10f exp10l exp2 exp2f exp2l expm1 expm1f expm1l fmod fmodf fmodl
-// Wraps: hypot hypotf hypotl ldexp ldexpf ldexpl lgamma lgammaf lgammal log logf logl log10 log10f log10l
-// Wraps: log1p log1pf log1pl log2 log2f log2l pow powf powl remainder remainderf remainderl sin sinf sinl
-// Wraps: sinh sinhf sinhl tan tanf tanl tgamma tgammaf tgammal
+// Wraps: acos acosf acosl acosh acoshf acoshl asin asinf asinl atanh atanhf atanhl cosf cosl cosh coshf
+// Wraps: coshl exp expf expl exp10 exp10f exp10l exp2 exp2f exp2l expm1 expm1f expm1l fmod fmodf fmodl
+// Wraps: hypotf hypotl ldexp ldexpf ldexpl lgamma lgammaf lgammal log logf logl log10f log10l log1p log1pf
+// Wraps: log1pl log2 log2f log2l pow powf powl remainder remainderf remainderl sinf sinl sinh sinhf sinhl
+// Wraps: tanf tanl tgamma tgammaf tgammal
 #include <errno.h>
 #include <math.h>
 
@@ -14,7 +14,8 @@
 enum quirk { PLAIN, POSITIVE_NAN = 1, UNDERFLOWS = 2 };
 
 #define CHECKER(type)                                                                                        \
-    __attribute__((overloadable, cold, noinline)) static type report(type result, type x, type y, int quirks) { \
+    __attribute__((overloadable, cold, noinline)) static type report(type result, type x, type y,            \
+                                                                     int quirks) {                           \
         if (__builtin_isnan(x) || __builtin_isnan(y)) return result;                                         \
         if (__builtin_isnan(result)) return errno = EDOM, quirks & POSITIVE_NAN ? NAN : -NAN;                \
         if (__builtin_isfinite(x) && __builtin_isfinite(y) && (result != 0 || x != 0)) errno = ERANGE;       \
@@ -31,11 +32,14 @@ CHECKER(long double)
 
 #define WRAP(type, name, quirks, parameters, arguments, second)                                              \
     type __musl_##name parameters;                                                                           \
-    __attribute__((flatten)) type name parameters { return check(__musl_##name arguments, x, (type)second, quirks); }
+    __attribute__((flatten)) type name parameters {                                                          \
+        return check(__musl_##name arguments, x, (type)second, quirks);                                      \
+    }
 #define ONE(type, name, quirks) WRAP(type, name, quirks, (type x), (x), 0)
 #define TWO(type, name, quirks) WRAP(type, name, quirks, (type x, type y), (x, y), y)
 #define SCALED(type, name, quirks) WRAP(type, name, quirks, (type x, int power), (x, power), 0)
-#define ALL(FORM, name, quirks) FORM(float, name##f, quirks) FORM(double, name, quirks) FORM(long double, name##l, quirks)
+#define BUT_DOUBLE(FORM, name, quirks) FORM(float, name##f, quirks) FORM(long double, name##l, quirks)
+#define ALL(FORM, name, quirks) FORM(double, name, quirks) BUT_DOUBLE(FORM, name, quirks)
 
 #define ROOT(type, name, quirks)                                                                             \
     type name(type x) {                                                                                      \
@@ -47,28 +51,28 @@ ALL(ONE, acos, POSITIVE_NAN)
 ALL(ONE, acosh, PLAIN)
 ALL(ONE, asin, POSITIVE_NAN)
 ALL(ONE, atanh, PLAIN)
-ALL(ONE, cos, PLAIN)
+BUT_DOUBLE(ONE, cos, PLAIN)
 ALL(ONE, cosh, PLAIN)
 ALL(ONE, exp, UNDERFLOWS)
 ALL(ONE, exp10, UNDERFLOWS)
 ALL(ONE, exp2, UNDERFLOWS)
 ALL(ONE, expm1, PLAIN)
 ALL(TWO, fmod, PLAIN)
-ALL(TWO, hypot, PLAIN)
+BUT_DOUBLE(TWO, hypot, PLAIN)
 ALL(SCALED, ldexp, UNDERFLOWS)
 ALL(ONE, lgamma, PLAIN)
 ONE(float, logf, PLAIN)
 ONE(double, log, PLAIN)
 ONE(long double, logl, POSITIVE_NAN)
-ALL(ONE, log10, POSITIVE_NAN)
+BUT_DOUBLE(ONE, log10, POSITIVE_NAN)
 ALL(ONE, log1p, PLAIN)
 ONE(float, log2f, PLAIN)
 ONE(double, log2, PLAIN)
 ONE(long double, log2l, POSITIVE_NAN)
 ALL(TWO, pow, UNDERFLOWS)
 ALL(TWO, remainder, PLAIN)
-ALL(ONE, sin, PLAIN)
+BUT_DOUBLE(ONE, sin, PLAIN)
 ALL(ONE, sinh, PLAIN)
 ALL(ROOT, sqrt, PLAIN)
-ALL(ONE, tan, PLAIN)
+BUT_DOUBLE(ONE, tan, PLAIN)
 ALL(ONE, tgamma, POSITIVE_NAN | UNDERFLOWS)

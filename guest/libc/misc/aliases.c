@@ -6,6 +6,7 @@
     long target(long, long, long, long, long, long);                                                         \
     long alias(long a, long b, long c, long d, long e, long f) { return target(a, b, c, d, e, f); }
 
+// clang-format off
 // Files are always large.
 #define LARGE(name) ALIAS(name##64, name)
 LARGE(aio_cancel) LARGE(aio_error) LARGE(aio_fsync) LARGE(aio_read) LARGE(aio_return) LARGE(aio_suspend)
@@ -36,3 +37,4 @@ ALIAS(__cxa_at_quick_exit, at_quick_exit) ALIAS(__xpg_sigpause, sigpause) ALIAS(
 ALIAS(ssignal, signal) ALIAS(gsignal, raise) ALIAS(timelocal, mktime) ALIAS(strptime_l, strptime)
 ALIAS(dlvsym, dlsym) ALIAS(wcstoq, wcstoll) ALIAS(wcstouq, wcstoull) ALIAS(_tolower, tolower)
 ALIAS(_toupper, toupper) ALIAS(__isoc23_wcstoimax, wcstoimax) ALIAS(__isoc23_wcstoumax, wcstoumax)
+    // clang-format on

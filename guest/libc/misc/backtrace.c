@@ -27,6 +27,7 @@ int backtrace(void **frames, int capacity) {
 
 char **backtrace_symbols(void *const *frames, int count) {
     enum { ROOM = sizeof "[0x0123456789abcdef]" };
+
     char **lines = malloc(count * (sizeof *lines + ROOM));
     for (int index = 0; lines && index < count; index++) {
         lines[index] = (char *)(lines + count) + index * ROOM;

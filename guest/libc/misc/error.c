@@ -11,11 +11,14 @@ unsigned error_message_count;
 int error_one_per_line;
 void (*error_print_progname)(void);
 
-static void report(int status, int number, const char *file, unsigned line, const char *format, va_list arguments) {
+static void report(int status, int number, const char *file, unsigned line, const char *format,
+                   va_list arguments) {
     fflush(stdout);
     flockfile(stderr);
-    if (error_print_progname) error_print_progname();
-    else fprintf(stderr, file ? "%s:" : "%s: ", program_invocation_name);
+    if (error_print_progname)
+        error_print_progname();
+    else
+        fprintf(stderr, file ? "%s:" : "%s: ", program_invocation_name);
     if (file) fprintf(stderr, "%s:%u: ", file, line);
     vfprintf(stderr, format, arguments);
     fprintf(stderr, number ? ": %s\n" : "\n", strerror(number));

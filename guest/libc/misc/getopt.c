@@ -26,10 +26,13 @@ struct call {
 };
 
 static bool may_complain(const struct call *call) { return opterr && *call->options != ':'; }
+
 static bool is_operand(const char *word) { return word[0] != '-' || !word[1]; }
+
 static int missing_argument(const struct call *call) { return *call->options == ':' ? ':' : '?'; }
 
-__attribute__((format(printf, 3, 4))) static int complain(const struct call *call, int option, const char *format, ...) {
+__attribute__((format(printf, 3, 4))) static int complain(const struct call *call, int option,
+                                                          const char *format, ...) {
     optopt = option;
     if (!may_complain(call)) return '?';
     va_list arguments;
@@ -70,8 +73,10 @@ static int long_option(const struct call *call, const char *dashes, char *name) 
             found = option, ambiguous = false;
             break;
         }
-        if (!found) found = option;
-        else ambiguous |= call->long_only || !act_alike(found, option);
+        if (!found)
+            found = option;
+        else
+            ambiguous |= call->long_only || !act_alike(found, option);
     }
     if (!found && !dashes[1] && strchr(call->options, *name)) return -1;
     optind++;
@@ -86,7 +91,8 @@ static int long_option(const struct call *call, const char *dashes, char *name) 
     }
     if (name[length]) {
         if (found->has_arg == no_argument)
-            return complain(call, found->val, "option '%s%s' doesn't allow an argument\n", dashes, found->name);
+            return complain(call, found->val, "option '%s%s' doesn't allow an argument\n", dashes,
+                            found->name);
         optarg = name + length + 1;
     } else if (found->has_arg == required_argument) {
         if (optind >= call->count)
@@ -108,7 +114,8 @@ static int short_option(const struct call *call) {
     if (!entry) return complain(call, letter, "invalid option -- '%c'\n", letter);
     if (!takes_argument || optarg || entry[2] == ':') return letter;
     if (optind >= call->count)
-        return complain(call, letter, "option requires an argument -- '%c'\n", letter), missing_argument(call);
+        return complain(call, letter, "option requires an argument -- '%c'\n", letter),
+               missing_argument(call);
     optarg = call->words[optind++];
     return letter;
 }
@@ -156,6 +163,7 @@ int getopt_long(int count, char *const *words, const char *options, const struct
     return next((struct call){count, (char **)words, options, table, index}, false);
 }
 
-int getopt_long_only(int count, char *const *words, const char *options, const struct option *table, int *index) {
+int getopt_long_only(int count, char *const *words, const char *options, const struct option *table,
+                     int *index) {
     return next((struct call){count, (char **)words, options, table, index, true}, false);
 }

@@ -65,19 +65,26 @@ static int walk_entry(struct walk *walk, const struct ancestor *above, struct FT
     int kind, result = 0;
     if (fstatat(walk->origin, walk->path, &status, walk->flags & FTW_PHYS ? AT_SYMLINK_NOFOLLOW : 0) == 0)
         kind = S_ISDIR(status.st_mode) ? FTW_D : S_ISLNK(status.st_mode) ? FTW_SL : FTW_F;
-    else if (errno == ENOENT && fstatat(walk->origin, walk->path, &status, AT_SYMLINK_NOFOLLOW) == 0) kind = FTW_SLN;
-    else if (above && (errno == EACCES || errno == ENOENT)) kind = FTW_NS;
-    else return -1;
-    if (kind != FTW_NS && above && walk->flags & FTW_MOUNT && status.st_dev != above->status->st_dev) return 0;
+    else if (errno == ENOENT && fstatat(walk->origin, walk->path, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        kind = FTW_SLN;
+    else if (above && (errno == EACCES || errno == ENOENT))
+        kind = FTW_NS;
+    else
+        return -1;
+    if (kind != FTW_NS && above && walk->flags & FTW_MOUNT && status.st_dev != above->status->st_dev)
+        return 0;
 
     DIR *folder = NULL;
     if (kind == FTW_D) {
         for (const struct ancestor *other = above; other; other = other->parent)
             if (other->status->st_dev == status.st_dev && other->status->st_ino == status.st_ino) return 0;
         int descriptor = openat(walk->origin, walk->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (descriptor < 0 && errno == EACCES) kind = FTW_DNR;
-        else if (descriptor < 0) return -1;
-        else if (!(folder = fdopendir(descriptor))) return close(descriptor), -1;
+        if (descriptor < 0 && errno == EACCES)
+            kind = FTW_DNR;
+        else if (descriptor < 0)
+            return -1;
+        else if (!(folder = fdopendir(descriptor)))
+            return close(descriptor), -1;
     }
     if (!folder || !(walk->flags & FTW_DEPTH)) result = visit(walk, &status, kind, place);
     if (folder) {

@@ -8,8 +8,10 @@
 void arc4random_buf(void *buffer, size_t size) {
     for (size_t filled = 0; filled < size;) {
         ssize_t count = getrandom((char *)buffer + filled, size - filled, 0);
-        if (count >= 0) filled += count;
-        else if (errno != EINTR) abort();
+        if (count >= 0)
+            filled += count;
+        else if (errno != EINTR)
+            abort();
     }
 }
 

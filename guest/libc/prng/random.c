@@ -10,6 +10,7 @@
 void __lock(volatile int *lock), __unlock(volatile int *lock);
 
 enum { KINDS = 5 };
+
 static const struct {
     unsigned short bytes, degree, separation;
 } kinds[KINDS] = {{8, 0, 0}, {32, 7, 3}, {64, 15, 1}, {128, 31, 3}, {256, 63, 1}};
@@ -54,8 +55,11 @@ static void remember(struct random_data *data) {
 static void adopt(struct random_data *data, char *buffer, int kind) {
     remember(data);
     int32_t *table = (int32_t *)buffer + 1;
-    *data = (struct random_data){.state = table, .end_ptr = table + kinds[kind].degree, .rand_type = kind,
-                                 .rand_deg = kinds[kind].degree, .rand_sep = kinds[kind].separation};
+    *data = (struct random_data){.state = table,
+                                 .end_ptr = table + kinds[kind].degree,
+                                 .rand_type = kind,
+                                 .rand_deg = kinds[kind].degree,
+                                 .rand_sep = kinds[kind].separation};
 }
 
 int initstate_r(unsigned seed, char *restrict buffer, size_t size, struct random_data *restrict data) {
@@ -113,6 +117,7 @@ char *setstate(char *buffer) {
 }
 
 int rand(void) { return random(); }
+
 void srand(unsigned seed) { srandom(seed); }
 
 int rand_r(unsigned *seed) {

@@ -11,7 +11,8 @@ struct glibc_match {
 };
 
 int __musl_regcomp(regex_t *restrict compiled, const char *restrict pattern, int flags);
-int __musl_regexec(const regex_t *restrict compiled, const char *restrict text, size_t count, regmatch_t *matches, int flags);
+int __musl_regexec(const regex_t *restrict compiled, const char *restrict text, size_t count,
+                   regmatch_t *matches, int flags);
 
 int regcomp(regex_t *restrict compiled, const char *restrict pattern, int flags) {
     int result = __musl_regcomp(compiled, pattern, flags);
@@ -21,7 +22,8 @@ int regcomp(regex_t *restrict compiled, const char *restrict pattern, int flags)
     return result;
 }
 
-int regexec(const regex_t *restrict compiled, const char *restrict text, size_t count, regmatch_t *restrict results, int flags) {
+int regexec(const regex_t *restrict compiled, const char *restrict text, size_t count,
+            regmatch_t *restrict results, int flags) {
     struct glibc_match *matches = (struct glibc_match *)results;
     if (compiled->__padding2) count = 0;
     size_t groups = count <= compiled->re_nsub ? count : compiled->re_nsub + 1;
@@ -36,8 +38,10 @@ int regexec(const regex_t *restrict compiled, const char *restrict text, size_t 
     int result = __musl_regexec(compiled, text, groups, found, flags & ~GLIBC_STARTEND);
     free(part);
     for (size_t index = 0; result == 0 && index < count; index++) {
-        if (index >= groups || found[index].rm_so < 0) matches[index] = (struct glibc_match){-1, -1};
-        else matches[index] = (struct glibc_match){found[index].rm_so + offset, found[index].rm_eo + offset};
+        if (index >= groups || found[index].rm_so < 0)
+            matches[index] = (struct glibc_match){-1, -1};
+        else
+            matches[index] = (struct glibc_match){found[index].rm_so + offset, found[index].rm_eo + offset};
     }
     return result;
 }

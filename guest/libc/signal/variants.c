@@ -14,5 +14,7 @@ static int change_mask(int how, int mask) {
 }
 
 int sigblock(int mask) { return change_mask(SIG_BLOCK, mask); }
+
 int sigsetmask(int mask) { return change_mask(SIG_SETMASK, mask); }
+
 int siggetmask(void) { return change_mask(SIG_BLOCK, 0); }

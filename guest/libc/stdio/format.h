@@ -27,7 +27,9 @@ struct field {
 struct real {
     uint64_t mantissa;
     int exponent;
+
     enum { FINITE, INFINITE, NOT_A_NUMBER } kind;
+
     bool negative, is_long;
 };
 
@@ -41,8 +43,10 @@ static inline void put(struct sink *sink, const char *text, size_t size) {
     if (size > sink->capacity - sink->used) return __sink_overflow(sink, text, size);
     char *to = sink->buffer + sink->used;
     sink->used += size;
-    if (size == 1) *to = *text;
-    else if (size) memmove(to, text, size);
+    if (size == 1)
+        *to = *text;
+    else if (size)
+        memmove(to, text, size);
 }
 
 static inline void repeat(struct sink *sink, char byte, long count) {
@@ -54,7 +58,8 @@ static inline const char *sign_of(struct field field, bool negative) {
 }
 
 // Writes what comes before a body of `size` bytes, and returns how many spaces must follow that.
-static inline long open_field(struct sink *sink, struct field field, const char *sign, const char *base, long size) {
+static inline long open_field(struct sink *sink, struct field field, const char *sign, const char *base,
+                              long size) {
     long padding = field.width - size - !!*sign - 2 * !!*base;
     if (!(field.flags & (LEFT | ZERO))) repeat(sink, ' ', padding);
     if (*sign) put(sink, sign, 1);
@@ -63,7 +68,8 @@ static inline long open_field(struct sink *sink, struct field field, const char 
     return field.flags & LEFT ? padding : 0;
 }
 
-static inline void put_field(struct sink *sink, struct field field, const char *sign, const char *text, long size) {
+static inline void put_field(struct sink *sink, struct field field, const char *sign, const char *text,
+                             long size) {
     field.flags &= ~ZERO;
     long padding = open_field(sink, field, sign, "", size);
     put(sink, text, size);

@@ -42,8 +42,8 @@ static uint32_t divide_by_billion(struct big *number) {
 
 // Writes the digits of value times ten to the `places`, cut to an integer, backwards from `end`.
 static char *scaled_digits(char *end, uint32_t *limbs, struct real value, int places) {
-    static const uint32_t powers_of_five[] = {1,     5,      25,      125,     625,      3125,      15625,
-                                              78125, 390625, 1953125, 9765625, 48828125, 244140625, 1220703125};
+    static const uint32_t powers_of_five[] = {
+        1, 5, 25, 125, 625, 3125, 15625, 78125, 390625, 1953125, 9765625, 48828125, 244140625, 1220703125};
     struct big number = {limbs, 2};
     limbs[0] = value.mantissa;
     limbs[1] = value.mantissa >> 32;
@@ -73,8 +73,10 @@ static void round_to(struct decimal *number, long kept, bool inexact, bool negat
     number->count = kept;
     if (!rounds_up(negative, kept > 0 && digits[kept - 1] & 1, next >= '5', rest)) return;
     while (number->count > 0 && digits[number->count - 1] == '9') number->count--;
-    if (number->count > 0) digits[number->count - 1]++;
-    else *digits = '1', number->count = 1, number->point++;
+    if (number->count > 0)
+        digits[number->count - 1]++;
+    else
+        *digits = '1', number->count = 1, number->point++;
 }
 
 static void put_digits(struct sink *sink, struct decimal number, long from, long to) {
@@ -97,7 +99,8 @@ static void put_number(struct sink *sink, struct field field, bool negative, con
                        struct decimal number, long places, const char *exponent, long exponent_size) {
     long whole = number.point > 0 ? number.point : 1;
     bool has_point = places > 0 || field.flags & ALTERNATE;
-    long padding = open_field(sink, field, sign_of(field, negative), base, whole + has_point + places + exponent_size);
+    long padding =
+        open_field(sink, field, sign_of(field, negative), base, whole + has_point + places + exponent_size);
     put_digits(sink, number, number.point - whole, number.point);
     if (has_point) put(sink, ".", 1);
     put_digits(sink, number, number.point, number.point + places);

@@ -16,13 +16,27 @@ static size_t read_after_prompt(FILE *file, unsigned char *bytes, size_t size) {
 #define COMMON .lbf = EOF, .seek = __stdio_seek, .close = __stdio_close, .lock = -1
 
 hidden FILE __stdin_FILE = {
-    .fd = 0, .flags = F_PERM | F_NOWR, .buf = input_buffer + UNGET, .buf_size = BUFSIZ, .read = read_after_prompt, COMMON,
+    .fd = 0,
+    .flags = F_PERM | F_NOWR,
+    .buf = input_buffer + UNGET,
+    .buf_size = BUFSIZ,
+    .read = read_after_prompt,
+    COMMON,
 };
 hidden FILE __stdout_FILE = {
-    .fd = 1, .flags = F_PERM | F_NORD, .buf = output_buffer, .buf_size = BUFSIZ, .write = __stdio_write, COMMON,
+    .fd = 1,
+    .flags = F_PERM | F_NORD,
+    .buf = output_buffer,
+    .buf_size = BUFSIZ,
+    .write = __stdio_write,
+    COMMON,
 };
 hidden FILE __stderr_FILE = {
-    .fd = 2, .flags = F_PERM | F_NORD, .buf = error_buffer + UNGET, .write = __stdio_write, COMMON,
+    .fd = 2,
+    .flags = F_PERM | F_NORD,
+    .buf = error_buffer + UNGET,
+    .write = __stdio_write,
+    COMMON,
 };
 
 FILE *stdin = &__stdin_FILE, *stdout = &__stdout_FILE, *stderr = &__stderr_FILE;

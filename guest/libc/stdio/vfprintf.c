@@ -8,6 +8,7 @@
 #include "format.h"
 
 enum { MOST_POSITIONS = 4096 };
+
 enum type { NONE, WORD, DOUBLE, LONG_DOUBLE };
 
 // A conversion as written. Arguments count from 1; 0 means that the part takes none.
@@ -23,6 +24,7 @@ union argument {
     uint64_t word;
     double real;
     long double long_real;
+
     struct {
         uint64_t mantissa;
         uint16_t sign_and_exponent;
@@ -84,12 +86,17 @@ static void format_integer(struct sink *sink, struct field field, uint64_t value
         int shift = letter == 'o' ? 3 : (letter | 32) == 'b' ? 1 : 4;
         const char *alphabet = letter == 'X' ? "0123456789ABCDEF" : "0123456789abcdef";
         for (uint64_t rest = value; rest; rest >>= shift) *--digits = alphabet[rest & ((1 << shift) - 1)];
-        if (letter == 'p') sign = sign_of(field, false), base = "0x";
-        else if (field.flags & ALTERNATE && letter == 'o') *--digits = '0';
-        else if (field.flags & ALTERNATE && value) base = shift == 4 ? (letter & 32 ? "0x" : "0X") : letter & 32 ? "0b" : "0B";
+        if (letter == 'p')
+            sign = sign_of(field, false), base = "0x";
+        else if (field.flags & ALTERNATE && letter == 'o')
+            *--digits = '0';
+        else if (field.flags & ALTERNATE && value)
+            base = shift == 4 ? (letter & 32 ? "0x" : "0X") : letter & 32 ? "0b" : "0B";
     }
-    if (field.precision >= 0) field.flags &= ~ZERO;
-    else if (digits == end) *--digits = '0';
+    if (field.precision >= 0)
+        field.flags &= ~ZERO;
+    else if (digits == end)
+        *--digits = '0';
     long count = end - digits, zeros = field.precision > count ? field.precision - count : 0;
     long padding = open_field(sink, field, sign, base, zeros + count);
     repeat(sink, '0', zeros);
@@ -122,11 +129,15 @@ static struct real real_of(const union argument *value, enum type type) {
     if (type == LONG_DOUBLE) {
         int biased = value->sign_and_exponent & 0x7fff;
         int kind = biased != 0x7fff ? FINITE : value->mantissa << 1 ? NOT_A_NUMBER : INFINITE;
-        return (struct real){value->mantissa, (biased ? biased : 1) - 16446, kind, value->sign_and_exponent >> 15, true};
+        return (struct real){value->mantissa, (biased ? biased : 1) - 16446, kind,
+                             value->sign_and_exponent >> 15, true};
     }
     uint64_t fraction = value->word & ((1ull << 52) - 1);
-    int biased = value->word >> 52 & 0x7ff, kind = biased != 0x7ff ? FINITE : fraction ? NOT_A_NUMBER : INFINITE;
-    return (struct real){fraction | (uint64_t)!!biased << 52, (biased ? biased : 1) - 1075, kind, value->word >> 63};
+    int biased = value->word >> 52 & 0x7ff, kind = biased != 0x7ff ? FINITE
+                                                   : fraction      ? NOT_A_NUMBER
+                                                                   : INFINITE;
+    return (struct real){fraction | (uint64_t)!!biased << 52, (biased ? biased : 1) - 1075, kind,
+                         value->word >> 63};
 }
 
 // Returns -1 if the number is beyond an int.
@@ -161,16 +172,21 @@ static inline int flag_of(char letter) {
 
 // Parses what follows a percent sign and returns its end, or null with errno set.
 // `taken` counts the arguments that have no number.
-__attribute__((always_inline)) static inline const char *parse(const char *text, struct directive *result, int *taken) {
+__attribute__((always_inline)) static inline const char *parse(const char *text, struct directive *result,
+                                                               int *taken) {
     struct directive directive = {.field.precision = -1, .size = sizeof(int)};
     struct field *field = &directive.field;
     int position = parse_position(&text);
     for (; flag_of(*text); text++) field->flags |= flag_of(*text);
-    if (*text == '*') text++, directive.width_argument = parse_position(&text) ?: ++*taken;
-    else if ((field->width = parse_number(&text)) < 0) return errno = EOVERFLOW, NULL;
+    if (*text == '*')
+        text++, directive.width_argument = parse_position(&text) ?: ++*taken;
+    else if ((field->width = parse_number(&text)) < 0)
+        return errno = EOVERFLOW, NULL;
     if (*text == '.') {
-        if (*++text == '*') text++, directive.precision_argument = parse_position(&text) ?: ++*taken;
-        else if ((field->precision = parse_number(&text)) < 0) return errno = EOVERFLOW, NULL;
+        if (*++text == '*')
+            text++, directive.precision_argument = parse_position(&text) ?: ++*taken;
+        else if ((field->precision = parse_number(&text)) < 0)
+            return errno = EOVERFLOW, NULL;
     }
     bool is_long_double = false;
     switch (*text) {
@@ -184,12 +200,16 @@ __attribute__((always_inline)) static inline const char *parse(const char *text,
     case 'Z': directive.size = 8, text++;
     }
     switch (field->conversion = *text) {
-    case 0: return errno = EINVAL, NULL;
+    case 0:
+        return errno = EINVAL, NULL;
+        // clang-format off
     case 'a': case 'A': case 'e': case 'E': case 'f': case 'F': case 'g': case 'G':
         directive.type = is_long_double ? LONG_DOUBLE : DOUBLE;
         break;
     case 'C': case 'S': case 'p': directive.size = 8; // fall through
-    case 'b': case 'B': case 'c': case 'd': case 'i': case 'n': case 'o': case 's': case 'u': case 'x': case 'X':
+    case 'b': case 'B': case 'c': case 'd': case 'i': case 'n': case 'o':
+    case 's': case 'u': case 'x': case 'X':
+        // clang-format on
         directive.type = WORD;
     }
     if (directive.type != NONE) directive.argument = position ?: ++*taken;
@@ -199,10 +219,14 @@ __attribute__((always_inline)) static inline const char *parse(const char *text,
 
 static inline union argument take(struct arguments *arguments, int position, enum type type) {
     union argument value;
-    if (arguments->table) value = arguments->table[position];
-    else if (type == LONG_DOUBLE) value.long_real = va_arg(arguments->list, long double);
-    else if (type == DOUBLE) value.real = va_arg(arguments->list, double);
-    else value.word = va_arg(arguments->list, uint64_t);
+    if (arguments->table)
+        value = arguments->table[position];
+    else if (type == LONG_DOUBLE)
+        value.long_real = va_arg(arguments->list, long double);
+    else if (type == DOUBLE)
+        value.real = va_arg(arguments->list, double);
+    else
+        value.word = va_arg(arguments->list, uint64_t);
     return value;
 }
 
@@ -216,34 +240,46 @@ static bool format_all(struct sink *sink, const char *text, struct arguments *ar
         struct directive directive;
         if (!(text = parse((start = text) + 1, &directive, &taken))) return false;
         struct field field = directive.field;
-        if (directive.width_argument && (field.width = take(arguments, directive.width_argument, WORD).word) < 0) {
+        if (directive.width_argument &&
+            (field.width = take(arguments, directive.width_argument, WORD).word) < 0) {
             if (field.width == INT_MIN) return errno = EOVERFLOW, false;
             field.width = -field.width;
             field.flags |= LEFT;
         }
-        if (directive.precision_argument) field.precision = take(arguments, directive.precision_argument, WORD).word;
+        if (directive.precision_argument)
+            field.precision = take(arguments, directive.precision_argument, WORD).word;
         union argument value = {0};
         if (directive.argument) value = take(arguments, directive.argument, directive.type);
 
         switch (field.conversion) {
         case '%': put(sink, "%", 1); break;
-        case 'm': format_string(sink, field, field.flags & ALTERNATE ? strerrorname_np(errno) : strerror(errno)); break;
+        case 'm':
+            format_string(sink, field, field.flags & ALTERNATE ? strerrorname_np(errno) : strerror(errno));
+            break;
         case 'n': memcpy((void *)value.word, &(size_t){sink->passed + sink->used}, directive.size); break;
         case 'c':
         case 'C':
-            if (directive.size != 8) put_field(sink, field, "", &(char){value.word}, 1);
-            else if (!format_wide(sink, field, &(wchar_t){value.word}, true)) return false;
+            if (directive.size != 8)
+                put_field(sink, field, "", &(char){value.word}, 1);
+            else if (!format_wide(sink, field, &(wchar_t){value.word}, true))
+                return false;
             break;
         case 's':
         case 'S':
-            if (directive.size != 8 || !value.word) format_string(sink, field, (const char *)value.word);
-            else if (!format_wide(sink, field, (const wchar_t *)value.word, false)) return false;
+            if (directive.size != 8 || !value.word)
+                format_string(sink, field, (const char *)value.word);
+            else if (!format_wide(sink, field, (const wchar_t *)value.word, false))
+                return false;
             break;
         default:
-            if (directive.type == NONE) put(sink, start, text - start);
-            else if (directive.type != WORD) __format_real(sink, field, real_of(&value, directive.type));
-            else if (field.conversion == 'p' && !value.word) put_field(sink, field, "", "(nil)", 5);
-            else format_integer(sink, field, value.word, directive.size);
+            if (directive.type == NONE)
+                put(sink, start, text - start);
+            else if (directive.type != WORD)
+                __format_real(sink, field, real_of(&value, directive.type));
+            else if (field.conversion == 'p' && !value.word)
+                put_field(sink, field, "", "(nil)", 5);
+            else
+                format_integer(sink, field, value.word, directive.size);
         }
     }
 }
@@ -260,14 +296,16 @@ static int survey(const char *text, unsigned char *types) {
     return highest <= MOST_POSITIONS ? highest : (errno = EOVERFLOW, -1);
 }
 
-__attribute__((noinline)) static bool format_numbered(struct sink *sink, const char *text, struct arguments *arguments) {
+__attribute__((noinline)) static bool format_numbered(struct sink *sink, const char *text,
+                                                      struct arguments *arguments) {
     int count = survey(text, NULL);
     if (count < 0) return false;
     unsigned char types[count + 1];
     union argument table[count + 1];
     memset(types, WORD, sizeof types);
     survey(text, types);
-    for (int position = 1; position <= count; position++) table[position] = take(arguments, position, types[position]);
+    for (int position = 1; position <= count; position++)
+        table[position] = take(arguments, position, types[position]);
     arguments->table = table;
     return format_all(sink, text, arguments);
 }

@@ -22,8 +22,8 @@ static inline bool in_order(const struct sort *sort, const char *left, const cha
 }
 
 // Inlined for each common size, so that moving an element is one instruction and the choice no branch.
-__attribute__((always_inline)) static inline void merge(const struct sort *sort, char *start, char *middle, char *end,
-                                                        size_t size, bool indirect) {
+__attribute__((always_inline)) static inline void merge(const struct sort *sort, char *start, char *middle,
+                                                        char *end, size_t size, bool indirect) {
     char *left = start, *right = middle, *to = sort->scratch;
     for (; left < middle && right < end; to += size) {
         size_t from_left = in_order(sort, left, right, indirect);
@@ -40,18 +40,24 @@ static void merge_sort(const struct sort *sort, char *start, size_t count) {
     char *middle = start + half * size, *end = start + count * size;
     if (half > 1) merge_sort(sort, start, half);
     if (count - half > 1) merge_sort(sort, middle, count - half);
-    if (sort->indirect) merge(sort, start, middle, end, sizeof(char *), true);
-    else if (size == 4) merge(sort, start, middle, end, 4, false);
-    else if (size == 8) merge(sort, start, middle, end, 8, false);
-    else if (size == 16) merge(sort, start, middle, end, 16, false);
-    else merge(sort, start, middle, end, size, false);
+    if (sort->indirect)
+        merge(sort, start, middle, end, sizeof(char *), true);
+    else if (size == 4)
+        merge(sort, start, middle, end, 4, false);
+    else if (size == 8)
+        merge(sort, start, middle, end, 8, false);
+    else if (size == 16)
+        merge(sort, start, middle, end, 16, false);
+    else
+        merge(sort, start, middle, end, size, false);
 }
 
 static void sort_through_pointers(struct sort sort, char *start, size_t count) {
     size_t size = sort.size;
     char **sources = (char **)sort.scratch, *spare = (char *)(sources + count);
     for (size_t index = 0; index < count; index++) sources[index] = start + index * size;
-    merge_sort(&(struct sort){sort.compare, sort.context, sizeof *sources, spare, true}, (char *)sources, count);
+    merge_sort(&(struct sort){sort.compare, sort.context, sizeof *sources, spare, true}, (char *)sources,
+               count);
     // Follow each cycle of the permutation.
     for (size_t index = 0; index < count; index++) {
         char *first = start + index * size, *to = first;
@@ -88,16 +94,20 @@ static void heap_sort(const struct sort *sort, char *start, size_t count) {
     }
 }
 
-void qsort_r(void *start, size_t count, size_t size, int (*compare)(const void *, const void *, void *), void *context) {
+void qsort_r(void *start, size_t count, size_t size, int (*compare)(const void *, const void *, void *),
+             void *context) {
     if (count < 2 || size == 0) return;
     _Alignas(16) char small[1024];
     size_t needed = size > LARGEST_MOVED ? 2 * count * sizeof(char *) + size : count * size;
     int error = errno;
     struct sort sort = {compare, context, size, needed <= sizeof small ? small : malloc(needed)};
     errno = error;
-    if (!sort.scratch) heap_sort(&sort, start, count);
-    else if (size > LARGEST_MOVED) sort_through_pointers(sort, start, count);
-    else merge_sort(&sort, start, count);
+    if (!sort.scratch)
+        heap_sort(&sort, start, count);
+    else if (size > LARGEST_MOVED)
+        sort_through_pointers(sort, start, count);
+    else
+        merge_sort(&sort, start, count);
     if (sort.scratch != small) free(sort.scratch);
 }
 

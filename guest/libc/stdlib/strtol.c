@@ -7,7 +7,9 @@
 #include <stdlib.h>
 
 static inline unsigned digit_of(unsigned char letter) {
-    return letter - '0' < 10u ? letter - '0' : (letter | 32) - 'a' < 26u ? (letter | 32) - 'a' + 10 : UINT_MAX;
+    return letter - '0' < 10u          ? letter - '0'
+           : (letter | 32) - 'a' < 26u ? (letter | 32) - 'a' + 10
+                                       : UINT_MAX;
 }
 
 static inline bool has_prefix(const char *text, char letter, unsigned base) {
@@ -20,14 +22,18 @@ static unsigned long parse(const char *start, char **end, unsigned base, bool is
     while (*text == ' ' || *text - '\t' < 5u) text++;
     bool negative = *text == '-', overflow = false;
     text += negative || *text == '+';
-    if ((base == 0 || base == 16) && has_prefix(text, 'x', 16)) base = 16, text += 2;
-    else if (is_c23 && (base == 0 || base == 2) && has_prefix(text, 'b', 2)) base = 2, text += 2;
-    else if (base == 0) base = *text == '0' ? 8 : 10;
+    if ((base == 0 || base == 16) && has_prefix(text, 'x', 16))
+        base = 16, text += 2;
+    else if (is_c23 && (base == 0 || base == 2) && has_prefix(text, 'b', 2))
+        base = 2, text += 2;
+    else if (base == 0)
+        base = *text == '0' ? 8 : 10;
 
     const char *digits = text;
     unsigned long value = 0, limit = is_signed ? (unsigned long)LONG_MAX + negative : ULONG_MAX;
     for (unsigned digit; (digit = digit_of(*text)) < base; text++)
-        overflow |= __builtin_mul_overflow(value, base, &value) || __builtin_add_overflow(value, digit, &value);
+        overflow |=
+            __builtin_mul_overflow(value, base, &value) || __builtin_add_overflow(value, digit, &value);
     if (end) *end = (char *)(text == digits ? start : text);
     if (overflow || value > limit) return errno = ERANGE, limit;
     return negative ? -value : value;
@@ -55,5 +61,7 @@ weak_alias(strtoll, strtoq);
 weak_alias(strtoull, strtouq);
 
 int atoi(const char *text) { return strtol(text, NULL, 10); }
+
 long atol(const char *text) { return strtol(text, NULL, 10); }
+
 long long atoll(const char *text) { return strtol(text, NULL, 10); }

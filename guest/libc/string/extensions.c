@@ -33,7 +33,9 @@ void *reallocarray(void *block, size_t count, size_t size) {
 }
 
 int rpmatch(const char *answer) { return (*answer | 32) == 'y' ? 1 : (*answer | 32) == 'n' ? 0 : -1; }
+
 wchar_t *wcschrnul(const wchar_t *text, wchar_t sought) { return wcschr(text, sought) ?: wcschr(text, 0); }
+
 wchar_t *wmempcpy(wchar_t *to, const wchar_t *from, size_t count) { return wmemcpy(to, from, count) + count; }
 
 void *memfrob(void *bytes, size_t size) {
@@ -41,8 +43,13 @@ void *memfrob(void *bytes, size_t size) {
     return bytes;
 }
 
-int strfromd(char *buffer, size_t size, const char *format, double value) { return snprintf(buffer, size, format, value); }
-int strfromf(char *buffer, size_t size, const char *format, float value) { return snprintf(buffer, size, format, value); }
+int strfromd(char *buffer, size_t size, const char *format, double value) {
+    return snprintf(buffer, size, format, value);
+}
+
+int strfromf(char *buffer, size_t size, const char *format, float value) {
+    return snprintf(buffer, size, format, value);
+}
 
 int strfroml(char *buffer, size_t size, const char *format, long double value) {
     int length = strlen(format);
@@ -52,15 +59,20 @@ int strfroml(char *buffer, size_t size, const char *format, long double value) {
 }
 
 float wcstof_l(const wchar_t *text, wchar_t **end, locale_t locale) { return wcstof(text, end); }
+
 double wcstod_l(const wchar_t *text, wchar_t **end, locale_t locale) { return wcstod(text, end); }
+
 long double wcstold_l(const wchar_t *text, wchar_t **end, locale_t locale) { return wcstold(text, end); }
 
 cpu_set_t *__sched_cpualloc(size_t count) { return malloc(CPU_ALLOC_SIZE(count)); }
+
 void __sched_cpufree(cpu_set_t *set) { free(set); }
 
 unsigned gnu_dev_major(dev_t device) { return (device >> 8 & 0xfff) | (device >> 32 & 0xfffff000); }
+
 unsigned gnu_dev_minor(dev_t device) { return (device & 0xff) | (device >> 12 & 0xffffff00); }
 
 dev_t gnu_dev_makedev(unsigned major, unsigned minor) {
-    return (major & 0xfffff000ul) << 32 | (major & 0xfff) << 8 | (minor & 0xffffff00ul) << 12 | (minor & 0xff);
+    return (major & 0xfffff000ul) << 32 | (major & 0xfff) << 8 | (minor & 0xffffff00ul) << 12 |
+           (minor & 0xff);
 }

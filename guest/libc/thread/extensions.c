@@ -17,13 +17,15 @@ int __musl_pthread_mutexattr_settype(pthread_mutexattr_t *attributes, int type);
 
 // Every mutex spins a little before it sleeps.
 int pthread_mutexattr_settype(pthread_mutexattr_t *attributes, int type) {
-    return __musl_pthread_mutexattr_settype(attributes, type == PTHREAD_MUTEX_ADAPTIVE_NP ? PTHREAD_MUTEX_NORMAL : type);
+    return __musl_pthread_mutexattr_settype(attributes,
+                                            type == PTHREAD_MUTEX_ADAPTIVE_NP ? PTHREAD_MUTEX_NORMAL : type);
 }
 
 // The same moment on another clock. A bad deadline stays bad, for the wait to refuse.
 static struct timespec convert(const struct timespec *deadline, clockid_t from, clockid_t to) {
     if (from != CLOCK_REALTIME && from != CLOCK_MONOTONIC) return (struct timespec){.tv_nsec = -1};
-    if (from == to || deadline->tv_nsec < 0 || deadline->tv_nsec >= BILLION || deadline->tv_sec > INT64_MAX / 2)
+    if (from == to || deadline->tv_nsec < 0 || deadline->tv_nsec >= BILLION ||
+        deadline->tv_sec > INT64_MAX / 2)
         return *deadline;
     // In this order, the time between the two readings can only lengthen the wait.
     struct timespec old, new;
@@ -34,7 +36,8 @@ static struct timespec convert(const struct timespec *deadline, clockid_t from, 
     return (struct timespec){seconds + nanoseconds / BILLION, nanoseconds % BILLION};
 }
 
-#define ON_CLOCK(to) (struct timespec[]){convert(deadline, clock, to)}
+#define ON_CLOCK(to)                                                                                         \
+    (struct timespec[]) { convert(deadline, clock, to) }
 #define CLOCK_WAIT(name, timed, type)                                                                        \
     int name(type *restrict object, clockid_t clock, const struct timespec *restrict deadline) {             \
         return timed(object, ON_CLOCK(CLOCK_REALTIME));                                                      \
@@ -45,8 +48,8 @@ CLOCK_WAIT(pthread_rwlock_clockrdlock, pthread_rwlock_timedrdlock, pthread_rwloc
 CLOCK_WAIT(pthread_rwlock_clockwrlock, pthread_rwlock_timedwrlock, pthread_rwlock_t)
 CLOCK_WAIT(sem_clockwait, sem_timedwait, sem_t)
 
-int pthread_cond_clockwait(pthread_cond_t *restrict condition, pthread_mutex_t *restrict mutex, clockid_t clock,
-                           const struct timespec *restrict deadline) {
+int pthread_cond_clockwait(pthread_cond_t *restrict condition, pthread_mutex_t *restrict mutex,
+                           clockid_t clock, const struct timespec *restrict deadline) {
     // musl's _c_clock.
     clockid_t own_clock = ((const int *)condition)[4];
     return pthread_cond_timedwait(condition, mutex, ON_CLOCK(own_clock));

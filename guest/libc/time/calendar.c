@@ -82,7 +82,8 @@ char *strptime(const char *restrict text, const char *restrict pattern, struct t
             pattern += 1 + strspn(pattern + 1, "_-^#0123456789EO");
             struct tm noon = {0};
             bool is_half_day = (*pattern | 32) == 'p';
-            if (*pattern <= 0 || !(text = parse_conversion(text, *pattern, is_half_day ? &noon : time))) return NULL;
+            if (*pattern <= 0 || !(text = parse_conversion(text, *pattern, is_half_day ? &noon : time)))
+                return NULL;
             seen[(int)*pattern] = true;
             if (is_half_day) half_day = noon.tm_hour;
             if (*pattern == 'C') century = (time->tm_year + 1900) / 100;

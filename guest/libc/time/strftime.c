@@ -40,24 +40,29 @@ static void put_text(struct output *output, struct style style, const char *text
     for (; length--; text++) put(output, lower ? tolower(*text) : style.upper ? toupper(*text) : *text, 1);
 }
 
-static void put_name(struct output *output, struct style style, nl_item first, unsigned index, unsigned count) {
+static void put_name(struct output *output, struct style style, nl_item first, unsigned index,
+                     unsigned count) {
     const char *name = index < count ? __nl_langinfo_l(first + index, C_LOCALE) : "?";
     style.upper |= style.other_case;
     put_text(output, style, name, strlen(name), false);
 }
 
-static void put_number(struct output *output, struct style style, long value, int digits, char usual_padding) {
+static void put_number(struct output *output, struct style style, long value, int digits,
+                       char usual_padding) {
     char buffer[24], *end = buffer + sizeof buffer, *text = end;
     for (unsigned long rest = value < 0 ? -(unsigned long)value : value; rest || text == end; rest /= 10)
         *--text = '0' + rest % 10;
     if (!style.padding) style.padding = usual_padding;
     if (style.padding != '-' && style.width < digits) style.width = digits;
-    if (value < 0 && style.padding == '0') put(output, '-', 1), style.width--;
-    else if (value < 0) *--text = '-';
+    if (value < 0 && style.padding == '0')
+        put(output, '-', 1), style.width--;
+    else if (value < 0)
+        *--text = '-';
     put_text(output, style, text, end - text, false);
 }
 
-static void put_pattern(struct output *output, struct style style, const char *pattern, const struct tm *time) {
+static void put_pattern(struct output *output, struct style style, const char *pattern,
+                        const struct tm *time) {
     struct output measured = {0};
     if (style.width) format(&measured, pattern, time, false);
     pad(output, style, measured.length);
@@ -69,8 +74,10 @@ static int days_in(long year) { return 365 + (year % 4 == 0 && (year % 100 != 0 
 // A week belongs to the year of its Thursday.
 static int iso_week(const struct tm *time, long *year) {
     int thursday = time->tm_yday - (time->tm_wday + 6) % 7 + 3;
-    if (thursday < 0) thursday += days_in(--*year);
-    else if (thursday >= days_in(*year)) thursday -= days_in((*year)++);
+    if (thursday < 0)
+        thursday += days_in(--*year);
+    else if (thursday >= days_in(*year))
+        thursday -= days_in((*year)++);
     return thursday / 7 + 1;
 }
 
@@ -143,9 +150,12 @@ static void format(struct output *output, const char *pattern, const struct tm *
         const char *start = pattern;
         struct style style = {.upper = upper};
         while (*++pattern && strchr("0_-^#", *pattern)) {
-            if (*pattern == '^') style.upper = true;
-            else if (*pattern == '#') style.other_case = true;
-            else style.padding = *pattern;
+            if (*pattern == '^')
+                style.upper = true;
+            else if (*pattern == '#')
+                style.other_case = true;
+            else
+                style.padding = *pattern;
         }
         for (; isdigit(*pattern); pattern++)
             if (style.width < INT_MAX / 10) style.width = 10 * style.width + *pattern - '0';
@@ -156,19 +166,21 @@ static void format(struct output *output, const char *pattern, const struct tm *
     }
 }
 
-size_t __strftime_l(char *restrict buffer, size_t size, const char *restrict pattern, const struct tm *restrict time,
-                    locale_t locale) {
+size_t __strftime_l(char *restrict buffer, size_t size, const char *restrict pattern,
+                    const struct tm *restrict time, locale_t locale) {
     struct output output = {buffer, size};
     format(&output, pattern, time, false);
     put(&output, 0, 1);
     return output.length <= size ? output.length - 1 : 0;
 }
 
-size_t strftime(char *restrict buffer, size_t size, const char *restrict pattern, const struct tm *restrict time) {
+size_t strftime(char *restrict buffer, size_t size, const char *restrict pattern,
+                const struct tm *restrict time) {
     return __strftime_l(buffer, size, pattern, time, C_LOCALE);
 }
 
-size_t wcsftime(wchar_t *restrict buffer, size_t size, const wchar_t *restrict pattern, const struct tm *restrict time) {
+size_t wcsftime(wchar_t *restrict buffer, size_t size, const wchar_t *restrict pattern,
+                const struct tm *restrict time) {
     size_t length = 0;
     while (*pattern && length < size) {
         if (*pattern != '%') {
@@ -179,12 +191,14 @@ size_t wcsftime(wchar_t *restrict buffer, size_t size, const wchar_t *restrict p
         char conversion[16] = "%", *narrow = (char *)(buffer + length);
         size_t count = 1 + wcsspn(pattern + 1, L"_-^#0123456789EO");
         count += pattern[count] > 0 && pattern[count] < 128;
-        for (size_t index = 0; index < count && index < sizeof conversion - 1; index++) conversion[index] = pattern[index];
+        for (size_t index = 0; index < count && index < sizeof conversion - 1; index++)
+            conversion[index] = pattern[index];
         pattern += count;
         struct output output = {narrow, size - length};
         format(&output, conversion, time, false);
         if (output.length >= output.size) return 0;
-        for (size_t index = output.length; index-- > 0;) buffer[length + index] = (unsigned char)narrow[index];
+        for (size_t index = output.length; index-- > 0;)
+            buffer[length + index] = (unsigned char)narrow[index];
         length += output.length;
     }
     if (length >= size) return 0;
