@@ -25,7 +25,7 @@ static bool claim_if_idle(mi_arena_t *arena, size_t slice) {
            mi_bbitmap_try_clearNC(arena->slices_free, slice, 1);
 }
 
-// Makes the free slices inaccessible, so that they no longer count. mimalloc commits them again on demand.
+// Swaps the free slices for inaccessible pages, which do not count. mimalloc commits them again on demand.
 // This splits mappings, so it is only for when memory has run out.
 static void arenas_release(void) {
     mi_collect(true);
@@ -36,7 +36,9 @@ static void arenas_release(void) {
             size_t count = 0;
             while (claim_if_idle(arena, first + count)) count++;
             if (count == 0) continue;
-            if (mprotect(mi_arena_slice_start(arena, first), _mi_size_of_slices(count), PROT_NONE) == 0)
+            void *start = mi_arena_slice_start(arena, first);
+            int fresh = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+            if (mmap(start, _mi_size_of_slices(count), PROT_NONE, fresh, -1, 0) == start)
                 mi_bitmap_clearN(arena->slices_committed, first, count);
             mi_bbitmap_setN(arena->slices_free, first, count);
             first += count;

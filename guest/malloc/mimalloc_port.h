@@ -66,6 +66,14 @@ static void on_error(int error) {
 #undef _mi_arena_reserve
 bool _mi_arena_reserve(mi_subproc_t *subproc, size_t needed, bool allow_large, mi_arena_id_t *id);
 
+// Nothing forks, profiles or reads statistics, and every image would carry the code.
+#include <mimalloc/heap/subproc.h>
+#include <mimalloc/profile/sample-profile.h>
+#define _mi_fork_child_try_collect() ((void)0)
+#define _mi_stats_merge_into(to, from) ((void)0)
+#define _mi_theap_profilers_check(heap) ((void)0)
+#define _mi_theap_malloc_sampled(...) NULL
+
 #include <alloc/alloc-aligned.c>
 #include <alloc/alloc-generic.c>
 #include <alloc/alloc.c>
@@ -80,8 +88,12 @@ bool _mi_arena_reserve(mi_subproc_t *subproc, size_t needed, bool allow_large, m
 #include <heap/heap.c>
 #include <heap/page-map.c>
 #include <heap/process.c>
-#include <heap/subproc.c>
 #include <heap/theap.c>
+
+#undef _mi_fork_child_try_collect
+#undef _mi_theap_profilers_check
+#undef _mi_theap_malloc_sampled
+#include <heap/subproc.c>
 #include <profile/sample-guarded.c>
 #include <profile/sample-profile.c>
 
@@ -117,8 +129,6 @@ long mi_option_get_clamp(mi_option_t option, long least, long most) {
 void on_start(void) { mi_atomic_store_relaxed(&_mi_process.libc_is_initialized, 1); }
 
 void(_mi_error_message)(int error, const char *format, ...) { on_error(error); }
-
-void _mi_profiler_auto_check(void) {}
 
 void _mi_options_init(void) {}
 

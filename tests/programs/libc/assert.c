@@ -1,6 +1,6 @@
 // A failed assertion speaks as on glibc.
 //@ status: 134
-//@ stderr: assert.c:7: int main(int, char **): Assertion `argc == 2' failed.
+//@ stderr: assert.c:6: int main(int, char **): Assertion `argc == 2' failed.
 #include <assert.h>
 
 int main(int argc, char **argv) { assert(argc == 2); }
