@@ -37,8 +37,7 @@ static void arenas_release(void) {
             while (claim_if_idle(arena, first + count)) count++;
             if (count == 0) continue;
             void *start = mi_arena_slice_start(arena, first);
-            int fresh = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
-            if (mmap(start, _mi_size_of_slices(count), PROT_NONE, fresh, -1, 0) == start)
+            if (map_at(start, _mi_size_of_slices(count), PROT_NONE) == start)
                 mi_bitmap_clearN(arena->slices_committed, first, count);
             mi_bbitmap_setN(arena->slices_free, first, count);
             first += count;

@@ -4,10 +4,8 @@
 #define LARGE_THRESHOLD (512 * MI_KiB)
 #define LARGEST_BLOCK ((size_t)UINT32_MAX)
 #define CACHE_LIMIT (64 * MI_MiB)
-// Each time that this much has been mapped afresh, the arenas give back their idle pages.
-#define PURGE_INTERVAL (4 * MI_MiB)
 
-enum { CACHE_SLOTS = 32, HEADER_ROOM = 64 };
+enum { CACHE_SLOTS = 64, HEADER_ROOM = 64 };
 
 struct range {
     char *start;
@@ -27,7 +25,9 @@ static struct {
     size_t count, size;
 } cache = {PTHREAD_MUTEX_INITIALIZER};
 
-static _Atomic size_t mapped_since_purge;
+// What large blocks and the cache hold now, and the least that was since the arenas were purged.
+// The cache's lock guards both.
+static size_t mapped, least_mapped;
 
 static size_t whole_pages(size_t size) { return mi_align_up(size, PAGE); }
 
@@ -41,19 +41,22 @@ static char *cache_cut(size_t index, size_t size) {
     return start;
 }
 
+static void unmap(char *start, size_t size) {
+    munmap(start, size);
+    mapped -= size;
+    if (mapped < least_mapped) least_mapped = mapped;
+}
+
 static void cache_evict_oldest(void) {
     size_t size = cache.ranges[0].size;
-    munmap(cache_cut(0, size), size);
+    unmap(cache_cut(0, size), size);
 }
 
-static void cache_evict(size_t size) {
+static void large_drop_cache(void) {
     pthread_mutex_lock(&cache.lock);
-    size_t goal = cache.size > size ? cache.size - size : 0;
-    while (cache.size > goal) cache_evict_oldest();
+    while (cache.count) cache_evict_oldest();
     pthread_mutex_unlock(&cache.lock);
 }
-
-static void large_drop_cache(void) { cache_evict(SIZE_MAX); }
 
 // Takes the best fit, or else what starts at `start` if that is given.
 static char *cache_take(char *start, size_t size) {
@@ -67,12 +70,7 @@ static char *cache_take(char *start, size_t size) {
     return start;
 }
 
-static void cache_put(struct range range) {
-    if (range.size > CACHE_LIMIT / 2) {
-        munmap(range.start, range.size);
-        return;
-    }
-    pthread_mutex_lock(&cache.lock);
+static void cache_insert(struct range range) {
     for (size_t index = cache.count; index-- > 0;) {
         struct range other = cache.ranges[index];
         if (other.start + other.size == range.start)
@@ -86,15 +84,31 @@ static void cache_put(struct range range) {
     cache.ranges[cache.count++] = range;
     cache.size += range.size;
     while (cache.size > CACHE_LIMIT) cache_evict_oldest();
+}
+
+static void cache_put(struct range range) {
+    pthread_mutex_lock(&cache.lock);
+    if (range.size > CACHE_LIMIT / 2)
+        unmap(range.start, range.size);
+    else
+        cache_insert(range);
     pthread_mutex_unlock(&cache.lock);
 }
 
-// Gives back idle memory before `size` more is mapped, so that it does not add to the peak.
-static void prepare_to_map(size_t size) {
-    cache_evict(size);
-    if ((mapped_since_purge += size) < PURGE_INTERVAL) return;
-    mapped_since_purge = 0;
-    if (!_mi_preloading()) mi_arenas_purge();
+// Maps `size` more bytes, after `old` if that is not empty. The new pages are not yet touched, so idle
+// memory that goes back now never adds to the peak. Some may stay, or a steady load would fault forever.
+static char *map_more(struct range old, size_t size) {
+    char *start = old.size ? mremap(old.start, old.size, old.size + size, MREMAP_MAYMOVE) : map(size);
+    if (!start || start == MAP_FAILED) return NULL;
+    pthread_mutex_lock(&cache.lock);
+    size_t slack = 2 * MI_MiB + mapped / 8, before = cache.size;
+    mapped += size;
+    while (cache.size > slack && before - cache.size < size) cache_evict_oldest();
+    bool has_grown = mapped > least_mapped + slack;
+    if (has_grown) least_mapped = mapped;
+    pthread_mutex_unlock(&cache.lock);
+    if (has_grown && !_mi_preloading()) mi_arenas_purge();
+    return start;
 }
 
 static void *seal(char *block, struct range range) {
@@ -118,8 +132,7 @@ static void *large_allocate(size_t size, size_t alignment, bool zero) {
     struct range range = {.size = whole_pages(alignment + (size ? size : 1))};
     range.start = cache_take(NULL, range.size);
     if (!range.start) {
-        prepare_to_map(range.size);
-        if (!(range.start = map(range.size))) return NULL;
+        if (!(range.start = map_more((struct range){0}, range.size))) return NULL;
         zero = false;
     }
     char *block = mi_align_up_ptr(range.start + HEADER_ROOM, alignment);
@@ -140,8 +153,7 @@ static void *large_resize(void *block, size_t size) {
     if (new.size < old.size) {
         cache_put((struct range){old.start + new.size, old.size - new.size});
     } else if (new.size > old.size && !cache_take(old.start + old.size, new.size - old.size)) {
-        prepare_to_map(new.size - old.size);
-        if ((new.start = mremap(old.start, old.size, new.size, MREMAP_MAYMOVE)) == MAP_FAILED) return NULL;
+        if (!(new.start = map_more(old, new.size - old.size))) return NULL;
     }
     return seal(new.start + offset, new);
 }

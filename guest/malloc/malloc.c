@@ -15,12 +15,16 @@
 // mimalloc gives an 8-byte block only 8-byte alignment; programs count on glibc's 16.
 static inline size_t padded(size_t size) { return size < 16 ? 16 : size; }
 
+static void release_idle_memory(void) {
+    large_drop_cache();
+    if (!_mi_preloading()) arenas_release();
+}
+
 // After a failure, gives the host all idle memory, which may make room under the isolate's limit.
 static bool make_room(size_t size) {
     errno = ENOMEM;
     if (size > LARGEST_BLOCK) return false;
-    large_drop_cache();
-    arenas_release();
+    release_idle_memory();
     return true;
 }
 
@@ -76,7 +80,10 @@ void *__libc_realloc(void *block, size_t size) {
     if (mi_checked_ptr_page(block)) {
         if (size <= old_size && padded(size) >= old_size / 2) return block;
     } else if (size >= LARGE_THRESHOLD / 2 && size <= LARGEST_BLOCK) {
-        void *resized = large_resize(block, size);
+        if (size <= old_size && size >= old_size - old_size / 4) return block;
+        // A block that grows in small steps gets room to spare, or each page would cost a system call.
+        size_t roomy = old_size + old_size / 8;
+        void *resized = large_resize(block, size > old_size && size < roomy ? roomy : size);
         if (!resized && make_room(size)) resized = large_resize(block, size);
         if (resized) return resized;
     }

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define NDEBUG 1
 #define MI_DEBUG 0
@@ -140,8 +142,18 @@ void _mi_error_block_next_is_invalid(const mi_page_t *page, const mi_block_t *bl
     on_error(EFAULT);
 }
 
+// When mmap and mprotect run out of memory they call the allocator, so the allocator must not call them.
+extern void (*__stockade_release_idle_memory)(void);
+static void release_idle_memory(void);
+
+static void *map_at(void *address, size_t size, int protection) {
+    long flags = MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED : 0);
+    return (void *)syscall(SYS_mmap, address, size, protection, flags, -1L, 0L);
+}
+
 static void *map(size_t size) {
-    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    __stockade_release_idle_memory = release_idle_memory;
+    void *start = map_at(NULL, size, PROT_READ | PROT_WRITE);
     return start == MAP_FAILED ? NULL : start;
 }
 
@@ -164,7 +176,7 @@ int _mi_prim_free(void *start, size_t size) { return error_of(munmap(start, size
 
 int _mi_prim_commit(void *start, size_t size, bool *is_zero) {
     *is_zero = false;
-    return error_of(mprotect(start, size, PROT_READ | PROT_WRITE));
+    return error_of(syscall(SYS_mprotect, start, size, PROT_READ | PROT_WRITE));
 }
 
 int _mi_prim_reset(void *start, size_t size, bool eager) {

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 int main(void) {
     const size_t sizes[] = {1 << 20, 48, 8 << 20, 3000, 100000, 48};
@@ -22,4 +23,8 @@ int main(void) {
     char *volatile grown = malloc(1);
     for (size_t size = 1 << 20; grown && size <= 40 << 20; size += 1 << 20) grown = realloc(grown, size);
     printf("one block grows to 40 MiB: %d\n", grown != NULL);
+    free(grown);
+    free(grown = malloc(30 << 20));
+    void *mapping = mmap(NULL, 50 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    printf("mmap gets what was freed: %d\n", mapping != MAP_FAILED);
 }
