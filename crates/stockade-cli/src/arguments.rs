@@ -98,7 +98,13 @@ pub struct Inspect {
 
 /// All that `STOCKADE_OPTIONS` can hold.
 #[derive(Parser)]
-#[command(name = "STOCKADE_OPTIONS", about = None, disable_help_flag = true, args_override_self = true)]
+#[command(no_binary_name = true, disable_help_flag = true, args_override_self = true)]
+pub struct EnvironmentOptions {
+    #[command(flatten)]
+    pub grants: Grants,
+}
+
+#[derive(Args)]
 pub struct Grants {
     /// Grant a folder under its own path; HOST::GUEST renames it
     #[arg(long, value_name = "PATH")]
@@ -188,7 +194,9 @@ pub fn parse(arguments: &[OsString]) -> Result<Command, clap::Error> {
 }
 
 /// Prints the help that was asked for, or what is wrong with the command line.
-pub fn report(usage: &clap::Error) -> stockade::Result<ExitCode> {
+pub fn report(mut usage: clap::Error) -> stockade::Result<ExitCode> {
+    // This tip is to put `--` before a mistyped option, which would make it the program's name.
+    usage.remove(clap::error::ContextKind::Suggested);
     let message = text::printable(&usage.to_string());
     if !usage.use_stderr() {
         return crate::print_with(|output| output.write_all(message.as_bytes()));

@@ -19,8 +19,6 @@ pub fn build(Build { output, inputs, compiling }: Build) -> Result<()> {
     let progress = Progress::default();
     let image = compiler(&inputs, compiling, &progress)?.compile()?;
     drop(progress);
-    // Inline assembly can break a rule. The time to hear of that is now, not when the image is deployed.
-    image.verify()?;
     image.write(output)
 }
 

@@ -52,7 +52,7 @@ fn dispatch(arguments: &[OsString]) -> Result<ExitCode> {
         Ok(Command::Verify(options)) => inspect::verify(&options),
         Ok(Command::Inspect(options)) => inspect::inspect(&options),
         Ok(Command::Doctor) => doctor::examine(),
-        Err(usage) => arguments::report(&usage),
+        Err(usage) => arguments::report(usage),
     }
 }
 

@@ -8,7 +8,7 @@ use clap::Parser;
 use rustix::process::{Resource, Rlimit, Signal};
 use stockade::{Access, Cause, Error, FolderGrant, Image, Isolate, IsolateBuilder, Module, Result};
 
-use crate::arguments::{Grants, Run};
+use crate::arguments::{EnvironmentOptions, Grants, Run};
 use crate::progress::Progress;
 use crate::{compile, failure, say};
 
@@ -34,8 +34,8 @@ pub fn execute(arguments: &[OsString]) -> Result<ExitCode> {
     let options = std::env::var_os(OPTIONS_VARIABLE).unwrap_or_default();
     let words = shlex::bytes::split(options.as_bytes())
         .ok_or_else(|| failure(format!("{OPTIONS_VARIABLE} has a quote that is never closed")))?;
-    let words = [OPTIONS_VARIABLE.into()].into_iter().chain(words.into_iter().map(OsString::from_vec));
-    let grants = Grants::try_parse_from(words).map_err(|usage| {
+    let words = words.into_iter().map(OsString::from_vec);
+    let EnvironmentOptions { grants } = EnvironmentOptions::try_parse_from(words).map_err(|usage| {
         let usage = usage.to_string();
         let cause = usage.lines().next().unwrap_or_default().trim_start_matches("error: ");
         failure(format!(

@@ -31,6 +31,10 @@ pub const SERVICE_PREFIX: &str = "__stockade_service_";
 /// After the prefix, `program_` or `library_` confines it to that kind of image.
 pub const ENTRY_PREFIX: &str = "__stockade_entry_";
 
+/// The sections in which an ELF file may keep bitcode. The first is that of `stockade cc`: older tools look
+/// into the others, and fail on bitcode that is too new for them.
+pub const BITCODE_SECTIONS: [&str; 3] = [".stockade.bitcode", ".llvmbc", ".llvm.lto"];
+
 /// Added to code offsets in DWARF, so that they differ from null and from guest addresses.
 pub const DEBUG_CODE_BASE: u64 = 1 << 32;
 

@@ -8,7 +8,8 @@ use std::path::Path;
 use object::archive::{MAGIC, THIN_MAGIC};
 use object::read::archive::ArchiveFile;
 use object::read::elf::ElfFile64;
-use object::{Endianness, Object};
+use object::{Endianness, Object, ObjectSection};
+use stockade_image::abi::BITCODE_SECTIONS;
 
 use crate::installation::joined;
 use crate::{Error, Input, Result};
@@ -50,12 +51,18 @@ pub(crate) fn whole(input: Input) -> Result<Vec<Input>> {
 /// Whether an object, or each member of an archive, is machine code with no bitcode beside it.
 pub(crate) fn is_native(input: &Input) -> bool {
     let is_native_object = |bytes: &[u8]| {
-        ElfFile64::<Endianness>::parse(bytes).is_ok_and(|file| file.section_by_name(".llvmbc").is_none())
+        ElfFile64::<Endianness>::parse(bytes).is_ok_and(|file| embedded_bitcode(&file).is_none())
     };
     match members(input) {
         Ok(members) => !members.is_empty() && members.iter().all(|(_, contents)| is_native_object(contents)),
         Err(_) => is_native_object(&input.bytes),
     }
+}
+
+/// The bitcode inside an object file, or else all of `bytes`.
+pub(crate) fn unwrapped(bytes: &[u8]) -> &[u8] {
+    let file = ElfFile64::<Endianness>::parse(bytes).ok();
+    file.and_then(|file| embedded_bitcode(&file)).unwrap_or(bytes)
 }
 
 /// Their names and contents.
@@ -74,4 +81,8 @@ pub(crate) fn members(input: &Input) -> Result<Vec<(&OsStr, Vec<u8>)>> {
         members.push((name, contents));
     }
     Ok(members)
+}
+
+fn embedded_bitcode<'a>(file: &ElfFile64<'a>) -> Option<&'a [u8]> {
+    BITCODE_SECTIONS.iter().find_map(|name| file.section_by_name(name))?.data().ok()
 }

@@ -8,12 +8,14 @@ use stockade_image::{Image, ImageError};
 
 use crate::{Error, Result, archive};
 
+pub(crate) const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+
 const SIZE_LIMIT: u64 = 2 << 30;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-/// Bitcode, bitcode in a wrapper, ELF (for its `.llvmbc` section), and archives.
+/// Bitcode, bitcode in a wrapper, ELF (for the bitcode inside it), and archives.
 const COMPILED_MAGIC: [&[u8]; 5] =
-    [b"BC\xc0\xde", b"\xde\xc0\x17\x0b", b"\x7fELF", &object::archive::MAGIC, &object::archive::THIN_MAGIC];
+    [BITCODE_MAGIC, b"\xde\xc0\x17\x0b", b"\x7fELF", &object::archive::MAGIC, &object::archive::THIN_MAGIC];
 
 /// Source, bitcode, an archive or an image.
 #[derive(Clone, Debug)]

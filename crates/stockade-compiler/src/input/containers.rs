@@ -3,6 +3,7 @@
 use anyhow::{Context as _, Result, bail};
 use object::read::archive::ArchiveFile;
 use object::{Object as _, ObjectSection as _};
+use stockade_image::abi::BITCODE_SECTIONS;
 use stockade_image::{Image, Kind};
 
 const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
@@ -91,7 +92,7 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
 fn embedded_modules(elf: &[u8]) -> Result<Vec<&[u8]>> {
     const DAMAGED: &str = "the ELF file is damaged; build it again";
     let file = object::File::parse(elf).context(DAMAGED)?;
-    let Some(section) = file.section_by_name(".llvmbc").or_else(|| file.section_by_name(".llvm.lto")) else {
+    let Some(section) = BITCODE_SECTIONS.iter().find_map(|name| file.section_by_name(name)) else {
         return Ok(Vec::new());
     };
     let (mut rest, mut modules) = (section.data().context(DAMAGED)?, Vec::new());

@@ -1,4 +1,4 @@
-//! `stockade cc` and `stockade c++`: objects are bitcode, and programs are images.
+//! `stockade cc` and `stockade c++`: objects hold bitcode, and programs are images.
 
 use std::ffi::OsString;
 use std::fs;
@@ -9,7 +9,7 @@ use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, SectionKind};
 
 use super::cc_arguments::{Arguments, Operand, Source, Stage};
-use super::{linker, replace_process};
+use super::{linker, object_file, replace_process};
 use crate::input::looks_like_llvm_text;
 use crate::{Cache, Error, Installation, Language, Options, Result, parallel};
 
@@ -28,9 +28,7 @@ pub(super) fn run(language: Language, arguments: &[OsString]) -> Result<ExitCode
                 "-o names one file, but there are several sources; compile them one by one".into(),
             ));
         }
-        _ => sources
-            .iter()
-            .try_fold(true, |all, source| Ok(driver.compile(source, arguments.output.as_deref())? && all))?,
+        _ => sources.iter().try_fold(true, |all, source| Ok(driver.compile_only(source)? && all))?,
     };
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -73,6 +71,21 @@ impl Driver<'_> {
     }
 
     /// Returns whether clang accepted the source.
+    fn compile_only(&self, source: &Source) -> Result<bool> {
+        let Arguments { stage, flags, output, .. } = self.arguments;
+        let has = |wanted| flags.iter().any(|flag| flag == wanted);
+        if *stage != Stage::Compile || !has("-c") || has("-S") || has("-emit-llvm") || source.is_header() {
+            return self.compile(source, output.as_deref());
+        }
+        let default_output = || Path::new(source.path.file_name().unwrap_or_default()).with_extension("o");
+        let output = output.clone().unwrap_or_else(default_output);
+        let succeeded = self.compile(source, Some(&output))?;
+        if succeeded && output.extension().is_none_or(|ending| ending != "bc") {
+            object_file::wrap(&self.installation, &output)?;
+        }
+        Ok(succeeded)
+    }
+
     fn compile(&self, source: &Source, output: Option<&Path>) -> Result<bool> {
         if !source.is_assembly() || self.arguments.stage == Stage::Preprocess {
             return self.run_clang(source, output, &[]);
@@ -94,9 +107,8 @@ impl Driver<'_> {
         if fs::read(&native).is_ok_and(|object| defines_something(&object)) {
             return Err(Error::Assembly(source.path.clone()));
         }
-        let default_output = Path::new(source.path.file_name().unwrap_or_default()).with_extension("o");
         let nothing = Source { path: PathBuf::from("/dev/null"), language: Some("ir".into()) };
-        self.run_clang(&nothing, output.or(Some(&default_output)), &["-w"])
+        self.run_clang(&nothing, output, &["-w"])
     }
 
     fn run_clang(&self, source: &Source, output: Option<&Path>, extra_flags: &[&str]) -> Result<bool> {

@@ -200,7 +200,7 @@ impl Source {
         }
     }
 
-    fn is_header(&self) -> bool {
+    pub(super) fn is_header(&self) -> bool {
         self.language.as_ref().map_or(is_header_name(&self.path), |name| name.ends_with("-header"))
     }
 }

@@ -9,6 +9,7 @@ use std::process::Command;
 use stockade_image::{Gate, Image, Kind};
 
 use super::cc_arguments::optimisation_level;
+use super::object_file;
 use crate::libraries::{find_library_ending_in, stands_for_sysroot};
 use crate::output::{write_executable_image, write_output};
 use crate::{Cache, Error, Event, Input, Installation, Options, Result, archive, compile, process};
@@ -175,7 +176,8 @@ impl Link {
         }
         let inputs = self.read_inputs()?;
         if self.is_partial {
-            return write_output(output, &merge(&inputs)?, 0o666);
+            write_output(output, &merge(&inputs)?, 0o666)?;
+            return object_file::wrap(&Installation::find()?, output);
         }
         let report = |event: Event| {
             if let Event::Warning(text) = event {
@@ -267,9 +269,10 @@ fn first_import(image: &[u8]) -> Option<String> {
 fn merge(inputs: &[Input]) -> Result<Vec<u8>> {
     let scratch = Cache::disabled().scratch_folder()?;
     let mut command = Command::new(Installation::find()?.llvm_tool("llvm-link")?);
-    for (index, input) in inputs.iter().enumerate() {
+    let members = inputs.iter().map(|input| archive::whole(input.clone())).collect::<Result<Vec<_>>>()?;
+    for (index, input) in members.iter().flatten().enumerate() {
         let copy = scratch.path().join(index.to_string());
-        fs::write(&copy, &input.bytes).map_err(Error::file("write", &copy))?;
+        fs::write(&copy, archive::unwrapped(&input.bytes)).map_err(Error::file("write", &copy))?;
         command.arg(copy);
     }
     let output = process::run(&mut command)?;

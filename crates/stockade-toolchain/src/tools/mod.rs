@@ -4,6 +4,7 @@ mod cargo;
 mod cc;
 mod cc_arguments;
 mod linker;
+mod object_file;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;

@@ -1,0 +1,3 @@
+#include <math.h>
+
+double root(double value) { return sqrt(value); }
