@@ -7,6 +7,7 @@ use crate::guest::{Timespec, Timeval};
 use crate::host;
 use crate::process::Task;
 
+#[inline]
 pub fn clock_gettime(task: &Task, clock: i32, result: u64) -> Result {
     task.put(result, &host::clock_time(host_clock(task, clock)?)?).map(|()| 0)
 }
@@ -45,6 +46,7 @@ pub fn now(clock: i32) -> Result<Duration> {
 }
 
 /// A negative id names the processor time of some process or thread: only the guest's own are offered.
+#[inline]
 fn host_clock(task: &Task, clock: i32) -> Result<i32> {
     const OF_A_PROCESS: i32 = 2;
     const OF_A_THREAD: i32 = 6;

@@ -36,11 +36,16 @@ type Pointer = u64;
 type Path = u64;
 
 /// Serves one call, and returns its result or a negated error number.
+///
+/// The kernel wipes the processor's predictions of returns, so each frame between the guest and a call of
+/// the host's costs a misprediction. Hence the small, frequent calls are inlined all the way to here.
+#[inline(always)]
 pub fn system_call(task: &mut Task, number: u64, arguments: [u64; 6]) -> i64 {
-    let result = match &task.linux().policy.trace {
-        None => call(task, number, arguments),
-        Some(sink) => trace::traced(task, number, arguments, &**sink),
-    };
+    let trace = task.linux().policy.trace.as_ref().map(|sink| (sink, trace::begin(task, number, arguments)));
+    let result = call(task, number, arguments);
+    if let Some((sink, line)) = trace {
+        sink(&trace::finish(line, number, result));
+    }
     result.map_or_else(|error| -i64::from(error.raw_os_error()), |value| value as i64)
 }
 
@@ -52,7 +57,8 @@ macro_rules! table {
         ; elsewhere $($($other:ident)|+ ($($other_kind:ident),*))*
     ) => {
         #[allow(clippy::unnecessary_cast)]
-        pub fn call($task: &mut Task, number: u64, arguments: [u64; 6]) -> Result {
+        #[inline(always)]
+        fn call($task: &mut Task, number: u64, arguments: [u64; 6]) -> Result {
             match Sysno::new(number as usize) {
                 $(Some(Sysno::$name) => {
                     let [$($argument,)* ..] = arguments;
@@ -80,15 +86,15 @@ table! {
     read(fd: Int, pointer: Pointer, length: Size) => transfer::read(task, fd, &[Buffer { pointer, length }], None),
     write(fd: Int, pointer: Pointer, length: Size) => transfer::write(task, fd, &[Buffer { pointer, length }], None),
     pread64(fd: Int, pointer: Pointer, length: Size, at: Offset) =>
-        transfer::read(task, fd, &[Buffer { pointer, length }], Some(at)),
+        transfer::read(task, fd, &[Buffer { pointer, length }], transfer::at(at)?),
     pwrite64(fd: Int, pointer: Pointer, length: Size, at: Offset) =>
-        transfer::write(task, fd, &[Buffer { pointer, length }], Some(at)),
+        transfer::write(task, fd, &[Buffer { pointer, length }], transfer::at(at)?),
     readv(fd: Int, list: Pointer, count: Size) => transfer::read(task, fd, &task.get_buffers(list, count)?, None),
     writev(fd: Int, list: Pointer, count: Size) => transfer::write(task, fd, &task.get_buffers(list, count)?, None),
     preadv(fd: Int, list: Pointer, count: Size, at: Offset) =>
-        transfer::read(task, fd, &task.get_buffers(list, count)?, Some(at)),
+        transfer::read(task, fd, &task.get_buffers(list, count)?, transfer::at(at)?),
     pwritev(fd: Int, list: Pointer, count: Size, at: Offset) =>
-        transfer::write(task, fd, &task.get_buffers(list, count)?, Some(at)),
+        transfer::write(task, fd, &task.get_buffers(list, count)?, transfer::at(at)?),
     preadv2(fd: Int, list: Pointer, count: Size, at: Offset, _high: Offset, flags: Flags) =>
         transfer::read(task, fd, &task.get_buffers(list, count)?, transfer::optional_offset(at, flags)?),
     pwritev2(fd: Int, list: Pointer, count: Size, at: Offset, _high: Offset, flags: Flags) =>

@@ -77,7 +77,9 @@ impl Refusal {
             Self::Path(path) if KERNEL_FOLDERS.iter().any(|folder| path.starts_with(folder)) => None,
             Self::Path(path) | Self::Change(path) => {
                 let folder = path.parent().filter(|_| !path.is_dir()).unwrap_or(path);
-                Some(format!("--dir {}", shell_word(folder)))
+                // A read-only folder that the host lacks was granted under another name.
+                let host = if matches!(self, Self::Change(_)) && !folder.exists() { "HOST::" } else { "" };
+                Some(format!("--dir {host}{}", shell_word(folder)))
             }
         }
     }

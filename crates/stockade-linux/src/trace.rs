@@ -18,12 +18,16 @@ thread_local! {
 /// Guest text that cannot steer a terminal or break a line.
 pub struct Escaped<'a>(pub &'a [u8]);
 
-/// Makes the call, and gives `sink` its name, arguments and result.
+/// The start of the line for a call that is about to be made: the thread, the name and the arguments.
 #[cold]
-pub fn traced(task: &mut Task, number: u64, arguments: [u64; 6], sink: &dyn Fn(&str)) -> Result {
-    let call = describe_call(task, number, arguments);
+pub fn begin(task: &Task, number: u64, arguments: [u64; 6]) -> String {
     REFUSED.take();
-    let result = dispatch::call(task, number, arguments);
+    format!("[{}] {}", task.thread_id(), describe_call(task, number, arguments))
+}
+
+/// Adds the result, and any grant that was missing.
+#[cold]
+pub fn finish(line: String, number: u64, result: Result) -> String {
     let outcome = match result {
         Ok(value) if number == libc::SYS_mmap as u64 || number == libc::SYS_mremap as u64 => {
             format!("{value:#x}")
@@ -38,8 +42,7 @@ pub fn traced(task: &mut Task, number: u64, arguments: [u64; 6], sink: &dyn Fn(&
         Some(option) => format!(" (missing grant: {option})"),
         None => " (no grant reaches this)".into(),
     });
-    sink(&format!("[{}] {call} = {outcome}{remark}", task.thread_id()));
-    result
+    format!("{line} = {outcome}{remark}")
 }
 
 /// Adds a refusal to the line of the call in progress.

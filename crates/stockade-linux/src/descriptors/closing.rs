@@ -5,7 +5,10 @@
 //! open that file gets it back, which keeps a loop of `open` and `close` from piling them up.
 
 use std::collections::BTreeMap;
+use std::fs::DirEntry;
+use std::io::ErrorKind;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -86,14 +89,16 @@ fn first_lock_holder(file: BorrowedFd) -> Option<i32> {
     (found.kind != libc::F_UNLCK as i16).then_some(found.process)
 }
 
-/// Searches lines like `1: POSIX ADVISORY READ 4711 08:01:1234 0 EOF`. The device is left out, because
-/// Btrfs and overlayfs show another one there than to `stat`.
+/// Asks each of the process's descriptors of the file. `/proc/locks` would be one question, but it skips
+/// lines when a lock comes or goes anywhere on the machine. In doubt, the answer is yes.
 fn host_has_locked(id: FileId) -> bool {
-    let (process, inode) = (std::process::id().to_string(), format!(":{}", id.inode));
-    std::fs::read_to_string("/proc/locks").map_or(true, |locks| {
-        locks.lines().any(|line| {
-            let words: Vec<_> = line.split_whitespace().collect();
-            matches!(*words, [_, "POSIX", _, _, holder, file, ..] if holder == process && file.ends_with(&inode))
-        })
-    })
+    let has_lock = |entry: DirEntry| {
+        let is_the_file =
+            fs::stat(entry.path()).is_ok_and(|file| (file.st_dev, file.st_ino) == (id.device, id.inode));
+        is_the_file
+            && std::fs::read_to_string(Path::new("/proc/self/fdinfo").join(entry.file_name()))
+                .map_or_else(|error| error.kind() != ErrorKind::NotFound, |text| text.contains(" POSIX "))
+    };
+    std::fs::read_dir("/proc/self/fd")
+        .map_or(true, |mut entries| entries.any(|entry| entry.map_or(true, has_lock)))
 }

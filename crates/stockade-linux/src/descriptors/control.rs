@@ -9,6 +9,7 @@ use crate::process::Task;
 /// Linux reports this flag on every 64-bit file.
 const LARGE_FILE: u32 = 0o100_000;
 
+#[inline]
 pub fn close(task: &Task, descriptor: i32) -> Result {
     let slot = task.linux().descriptors.remove(descriptor)?;
     task.linux().locks.release(&slot.file);

@@ -57,6 +57,7 @@ impl Descriptors {
         Self { streams, table: Mutex::new(table) }
     }
 
+    #[inline]
     pub fn get(&self, number: i32) -> Result<Arc<OpenFile>> {
         self.with_slot(number, |slot| slot.file.clone())
     }

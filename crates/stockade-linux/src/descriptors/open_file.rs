@@ -116,6 +116,7 @@ impl OpenFile {
         Self::new(Kind::Stream(number, stream), host, flags, Access::ReadOnly)
     }
 
+    #[inline]
     pub fn host(&self) -> Option<BorrowedFd<'_>> {
         match &self.host {
             Host::None => None,

@@ -25,57 +25,45 @@ pub struct WriteSignals {
     file_size: bool,
 }
 
-pub fn read(task: &Task, descriptor: i32, buffers: &[Buffer], offset: Option<i64>) -> Result {
+#[inline(always)]
+pub fn read(task: &Task, descriptor: i32, buffers: &[Buffer], offset: Option<u64>) -> Result {
     let file = task.linux().descriptors.get(descriptor)?;
-    match (&file.kind, file.host()) {
-        _ if offset.is_some_and(i64::is_negative) => Err(Errno::INVAL),
-        (Kind::Socket(socket), Some(host)) if offset.is_none() && socket.screens_senders() => {
-            Ok(net::messages::receive(task, socket, host, buffers, 0)?.length)
+    if let Some(host) = plain_host(&file) {
+        let result = host::read(task, host, buffers, offset);
+        if result != Err(Errno::AGAIN) || !file.is_inherited() {
+            return result;
         }
-        (Kind::Stream(..), Some(host)) => {
-            in_guests_mode(task, &file, host, libc::POLLIN, || host::read(task, host, buffers, offset))
-        }
-        (_, Some(host)) => host::read(task, host, buffers, offset),
-        _ if !file.is_readable() => Err(Errno::BADF),
-        (Kind::Stream(..), _) if offset.is_some() => Err(Errno::SPIPE),
-        (Kind::Stream(_, Stream::Reader(reader)), _) => read_from(task, reader, buffers),
-        (Kind::Stream(..) | Kind::Device(Device::Null), _) => Ok(0),
-        (Kind::Device(Device::Zero | Device::Full), _) => {
-            in_chunks(task, buffers, ZEROES.len() as u64, |chunk| task.scatter(&[chunk], &ZEROES))
-        }
-        (Kind::Device(_), _) => {
-            in_chunks(task, buffers, CHUNK_SIZE, |chunk| host::fill_randomly(task, chunk))
-        }
-        _ => Err(Errno::ISDIR),
     }
+    read_any(task, &file, buffers, offset)
 }
 
-pub fn write(task: &Task, descriptor: i32, buffers: &[Buffer], offset: Option<i64>) -> Result {
+#[inline(always)]
+pub fn write(task: &Task, descriptor: i32, buffers: &[Buffer], offset: Option<u64>) -> Result {
     let file = task.linux().descriptors.get(descriptor)?;
-    let result = match (&file.kind, file.host()) {
-        _ if offset.is_some_and(i64::is_negative) => Err(Errno::INVAL),
-        (Kind::Socket(_), Some(host)) if offset.is_none() => host::send(task, host, buffers, &[], 0),
-        (Kind::Stream(..), Some(host)) => write_inherited(task, &file, host, buffers, offset),
-        (kind, Some(host)) => {
-            if let Kind::Memory { charge, .. } = kind {
-                charge.before_write(task, &file, offset, Buffer::total(buffers))?;
-            }
-            sparing_the_host(task, &file, || host::write(task, host, buffers, offset))
+    if let Some(host) = plain_host(&file).filter(|_| !could_signal_the_host(task, &file)) {
+        let result = host::write(task, host, buffers, offset);
+        if result != Err(Errno::AGAIN) || !file.is_inherited() {
+            return signal_broken_pipe(task, result);
         }
-        (Kind::Stream(..), _) if offset.is_some() => Err(Errno::SPIPE),
-        (Kind::Stream(_, Stream::Writer(_)), _) => in_chunks(task, buffers, CHUNK_SIZE, |chunk| {
-            write_without_host(&file, &task.get_array(chunk.pointer, chunk.length as usize)?)
-        }),
-        _ => write_without_host(&file, &[]).map(|_| Buffer::total(buffers)),
-    };
-    signal_broken_pipe(task, result)
+    }
+    signal_broken_pipe(task, write_any(task, &file, buffers, offset))
+}
+
+/// The offset of `pread` and its like.
+pub fn at(offset: i64) -> Result<Option<u64>> {
+    u64::try_from(offset).map(Some).map_err(|_| Errno::INVAL)
 }
 
 /// The offset of `preadv2` and `pwritev2`, none of whose flags is offered.
-pub fn optional_offset(offset: i64, flags: u32) -> Result<Option<i64>> {
-    if flags == 0 { Ok((offset != -1).then_some(offset)) } else { Err(Errno::OPNOTSUPP) }
+pub fn optional_offset(offset: i64, flags: u32) -> Result<Option<u64>> {
+    match (offset, flags) {
+        (-1, 0) => Ok(None),
+        (_, 0) => at(offset),
+        _ => Err(Errno::OPNOTSUPP),
+    }
 }
 
+#[inline]
 pub fn signal_broken_pipe(task: &Task, result: Result) -> Result {
     if result == Err(Errno::PIPE) {
         task.raise(libc::SIGPIPE);
@@ -83,6 +71,7 @@ pub fn signal_broken_pipe(task: &Task, result: Result) -> Result {
     result
 }
 
+#[inline(always)]
 pub fn lseek(task: &Task, descriptor: i32, offset: i64, whence: i32) -> Result {
     let file = task.linux().descriptors.get(descriptor)?;
     let target = match whence {
@@ -134,12 +123,7 @@ pub fn copy_file_range(task: &Task, from: (i32, u64), to: (i32, u64), size: u64,
     // A bounded step, because nothing interrupts the copy.
     let size = size.min(CHUNK_SIZE << 10);
     if let Kind::Memory { charge, .. } = &target.kind {
-        charge.before_write(
-            task,
-            &target,
-            to_offset.map(|at| at as i64),
-            size.min(host::stat(input, c"")?.size),
-        )?;
+        charge.before_write(task, &target, to_offset, size.min(host::stat(input, c"")?.size))?;
     }
     let copy = || fs::copy_file_range(input, from_offset.as_mut(), output, to_offset.as_mut(), size as usize);
     let copied = sparing_the_host(task, &target, copy)?;
@@ -173,6 +157,57 @@ pub fn fsync(task: &Task, descriptor: i32, only_data: bool) -> Result {
     }
 }
 
+/// The host's descriptor, if a read or a write needs nothing but the same call on it.
+#[inline(always)]
+fn plain_host(file: &OpenFile) -> Option<BorrowedFd<'_>> {
+    match file.kind {
+        Kind::Granted { .. } | Kind::Pipe | Kind::Event => file.host(),
+        Kind::Stream(..) if !file.flags().contains(OFlags::NONBLOCK) => file.host(),
+        _ => None,
+    }
+}
+
+fn read_any(task: &Task, file: &OpenFile, buffers: &[Buffer], offset: Option<u64>) -> Result {
+    match (&file.kind, file.host()) {
+        (Kind::Socket(socket), Some(host)) if offset.is_none() && socket.screens_senders() => {
+            Ok(net::messages::receive(task, socket, host, buffers, 0)?.length)
+        }
+        (Kind::Stream(..), Some(host)) => {
+            in_guests_mode(task, file, host, libc::POLLIN, || host::read(task, host, buffers, offset))
+        }
+        (_, Some(host)) => host::read(task, host, buffers, offset),
+        _ if !file.is_readable() => Err(Errno::BADF),
+        (Kind::Stream(..), _) if offset.is_some() => Err(Errno::SPIPE),
+        (Kind::Stream(_, Stream::Reader(reader)), _) => read_from(task, reader, buffers),
+        (Kind::Stream(..) | Kind::Device(Device::Null), _) => Ok(0),
+        (Kind::Device(Device::Zero | Device::Full), _) => {
+            in_chunks(task, buffers, ZEROES.len() as u64, |chunk| task.scatter(&[chunk], &ZEROES))
+        }
+        (Kind::Device(_), _) => {
+            in_chunks(task, buffers, CHUNK_SIZE, |chunk| host::fill_randomly(task, chunk))
+        }
+        _ => Err(Errno::ISDIR),
+    }
+}
+
+fn write_any(task: &Task, file: &OpenFile, buffers: &[Buffer], offset: Option<u64>) -> Result {
+    match (&file.kind, file.host()) {
+        (Kind::Socket(_), Some(host)) if offset.is_none() => host::send(task, host, buffers, &[], 0),
+        (Kind::Stream(..), Some(host)) => write_inherited(task, file, host, buffers, offset),
+        (kind, Some(host)) => {
+            if let Kind::Memory { charge, .. } = kind {
+                charge.before_write(task, file, offset, Buffer::total(buffers))?;
+            }
+            sparing_the_host(task, file, || host::write(task, host, buffers, offset))
+        }
+        (Kind::Stream(..), _) if offset.is_some() => Err(Errno::SPIPE),
+        (Kind::Stream(_, Stream::Writer(_)), _) => in_chunks(task, buffers, CHUNK_SIZE, |chunk| {
+            write_without_host(file, &task.get_array(chunk.pointer, chunk.length as usize)?)
+        }),
+        _ => write_without_host(file, &[]).map(|_| Buffer::total(buffers)),
+    }
+}
+
 fn resize(task: &Task, file: &OpenFile, size: u64, change: impl FnOnce(BorrowedFd) -> Result<()>) -> Result {
     let host = file.host().ok_or(Errno::INVAL)?;
     if let Kind::Memory { charge, .. } = &file.kind {
@@ -183,6 +218,11 @@ fn resize(task: &Task, file: &OpenFile, size: u64, change: impl FnOnce(BorrowedF
 
 /// Keeps a guest's write to a closed pipe, or past the host's limit on file sizes, from killing the host.
 fn sparing_the_host<T>(task: &Task, file: &OpenFile, write: impl FnOnce() -> T) -> T {
+    if could_signal_the_host(task, file) { host::without_write_signals(write) } else { write() }
+}
+
+#[inline]
+fn could_signal_the_host(task: &Task, file: &OpenFile) -> bool {
     let signals = task.linux().write_signals.get_or_init(|| WriteSignals {
         broken_pipe: !host::is_ignored(libc::SIGPIPE),
         file_size: getrlimit(Resource::Fsize).current.is_some(),
@@ -191,11 +231,7 @@ fn sparing_the_host<T>(task: &Task, file: &OpenFile, write: impl FnOnce() -> T) 
         file.kind,
         Kind::Pipe | Kind::Socket(_) | Kind::Stream(..) | Kind::Granted { is_fifo: true, .. }
     );
-    if signals.file_size || signals.broken_pipe && can_break {
-        host::without_write_signals(write)
-    } else {
-        write()
-    }
+    signals.file_size || signals.broken_pipe && can_break
 }
 
 fn write_inherited(
@@ -203,7 +239,7 @@ fn write_inherited(
     file: &OpenFile,
     host: BorrowedFd,
     buffers: &[Buffer],
-    offset: Option<i64>,
+    offset: Option<u64>,
 ) -> Result {
     let write = |buffers: &[Buffer]| {
         let write = || sparing_the_host(task, file, || host::write(task, host, buffers, offset));
@@ -225,17 +261,14 @@ fn in_guests_mode(
     wanted: i16,
     call: impl Fn() -> Result,
 ) -> Result {
-    let wait = |timeout| {
-        host::poll(task, &mut [PollEntry { descriptor: host.as_raw_fd(), wanted, ready: 0 }], timeout)
-    };
+    let mut entry = [PollEntry { descriptor: host.as_raw_fd(), wanted, ready: 0 }];
     if file.flags().contains(OFlags::NONBLOCK) {
-        return if wait(Some(&mut Timespec::default()))? == 0 { Err(Errno::AGAIN) } else { call() };
+        let is_ready = host::poll(task, &mut entry, Some(&mut Timespec::default()))? > 0;
+        return if is_ready { call() } else { Err(Errno::AGAIN) };
     }
     loop {
         match call() {
-            Err(Errno::AGAIN) => {
-                host::poll(task, &mut [PollEntry { descriptor: host.as_raw_fd(), wanted, ready: 0 }], None)?
-            }
+            Err(Errno::AGAIN) => host::poll(task, &mut entry, None)?,
             result => return result,
         };
     }

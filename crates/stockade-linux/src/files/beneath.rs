@@ -35,6 +35,7 @@ const KERNEL_FILE_SYSTEMS: [u32; 19] = [
 ];
 
 /// An `O_PATH` descriptor of `path`. Fails with `ELOOP` if the way there has a link.
+#[inline]
 pub fn locate(folder: BorrowedFd, path: &[u8], flags: OFlags) -> Result<OwnedFd> {
     let open =
         |resolve| fs::openat2(folder, path, flags | OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), resolve);
@@ -45,6 +46,7 @@ pub fn locate(folder: BorrowedFd, path: &[u8], flags: OFlags) -> Result<OwnedFd>
 }
 
 /// Opens `path`. Fails with `ELOOP` if the way there has a link.
+#[inline]
 pub fn open(task: &Task, folder: BorrowedFd, path: &[u8], flags: OFlags, mode: u32) -> Result<OwnedFd> {
     let open = |resolve| host::open(task, folder, path, flags | OFlags::NOCTTY, mode, resolve);
     match open(CONFINED_TO_ONE_MOUNT) {

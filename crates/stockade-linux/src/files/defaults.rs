@@ -95,9 +95,7 @@ fn enter(task: &Task, folder: Arc<OpenFile>) -> Result {
     if !folder.is_in_the_tree() || status::file_type(task.linux(), &folder)? != FileType::Directory {
         return Err(Errno::NOTDIR);
     }
-    folder
-        .host()
-        .map_or(Ok(()), |host| fs::accessat(host, c".", fs::Access::EXEC_OK, fs::AtFlags::EACCESS))?;
+    folder.host().map_or(Ok(0), |host| host::check_access(host, libc::X_OK as u32))?;
     lock(&task.linux().defaults).folder = Some(folder);
     Ok(0)
 }

@@ -88,12 +88,12 @@ impl MemoryFiles {
 }
 
 impl Charge {
-    pub fn before_write(&self, task: &Task, file: &OpenFile, offset: Option<i64>, length: u64) -> Result<()> {
+    pub fn before_write(&self, task: &Task, file: &OpenFile, offset: Option<u64>, length: u64) -> Result<()> {
         let host = file.host().ok_or(Errno::BADF)?;
         let size = host::stat(host, c"")?.size;
         let start = match offset {
             _ if file.flags().contains(OFlags::APPEND) => size,
-            Some(offset) => offset as u64,
+            Some(offset) => offset,
             None => fs::tell(host)?,
         };
         // Counting the present size too catches up with a write that another thread's seek had moved.

@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString};
 use std::os::fd::{AsFd, BorrowedFd};
 
 use bytemuck::Pod;
-use rustix::fs::{self, AtFlags, FileType, OFlags};
+use rustix::fs::{self, FileType, OFlags};
 
 use super::beneath;
 use super::open::{look_up, named, open_place};
@@ -26,7 +26,6 @@ pub trait Status: Pod + From<Stat> {
 }
 
 pub fn stat_at<S: Status>(task: &Task, folder: i32, path: u64, flags: i32, result: u64) -> Result {
-    let linux = task.linux();
     if flags
         & !(libc::AT_SYMLINK_NOFOLLOW
             | libc::AT_EMPTY_PATH
@@ -37,28 +36,7 @@ pub fn stat_at<S: Status>(task: &Task, folder: i32, path: u64, flags: i32, resul
         return Err(Errno::INVAL);
     }
     let path = if path == 0 && flags & libc::AT_EMPTY_PATH != 0 { Vec::new() } else { task.get_path(path)? };
-    let (last, open_flags) = match flags & libc::AT_SYMLINK_NOFOLLOW {
-        0 => (LastLink::Followed, OFlags::PATH),
-        _ => (LastLink::Kept, OFlags::PATH | OFlags::NOFOLLOW),
-    };
-    let status: S = if path.is_empty() {
-        status_of(linux, &*look_up(task, folder, &path, flags)?)?
-    } else {
-        with_place(linux, folder, &path, last, |place| match place {
-            // A single name that is not followed cannot lead anywhere, so this takes one call.
-            Place::Host(path) if !path.rest.contains(&b'/') => {
-                let status =
-                    S::on_host(path.folder(), &CString::new(&*path.rest).map_err(|_| Errno::INVAL)?)?;
-                let is_link = FileType::from_raw_mode(status.mode()) == FileType::Symlink;
-                if is_link && last == LastLink::Followed { Err(Errno::LOOP) } else { Ok(status) }
-            }
-            Place::Host(path) => {
-                S::on_host(beneath::locate(path.folder(), &path.rest, open_flags)?.as_fd(), c"")
-            }
-            place => status_of(linux, &*open_place(task, place, open_flags, 0)?),
-        })?
-    };
-    task.put(result, &status).map(|()| 0)
+    task.put(result, &status_at::<S>(task, folder, &path, flags)?).map(|()| 0)
 }
 
 pub fn fstat(task: &Task, descriptor: i32, result: u64) -> Result {
@@ -79,17 +57,18 @@ pub fn statfs(task: &Task, file: &OpenFile, result: u64) -> Result {
 const ST_VALID: u64 = 0x20;
 
 pub fn access(task: &Task, folder: i32, path: u64, mode: u32, flags: i32) -> Result {
-    let wanted = fs::Access::from_bits_retain(mode);
     if mode > 7 || flags & !(libc::AT_SYMLINK_NOFOLLOW | libc::AT_EMPTY_PATH | libc::AT_EACCESS) != 0 {
         return Err(Errno::INVAL);
     }
+    if mode == libc::F_OK as u32 {
+        return status_at::<Stat>(task, folder, &task.get_path(path)?, flags).map(|_| 0);
+    }
     let file = named(task, folder, path, flags)?;
-    if wanted.contains(fs::Access::WRITE_OK) && !matches!(file.kind, Kind::Device(_) | Kind::Stream(..)) {
+    if mode & libc::W_OK as u32 != 0 && !matches!(file.kind, Kind::Device(_) | Kind::Stream(..)) {
         require_writable(task.linux(), &file)?;
     }
     match file.host() {
-        _ if mode == 0 => Ok(0),
-        Some(host) => fs::accessat(host, c"", wanted, AtFlags::EMPTY_PATH | AtFlags::EACCESS).map(|()| 0),
+        Some(host) => host::check_access(host, mode),
         None if status_of::<Stat>(task.linux(), &file)?.mode >> 6 & mode == mode => Ok(0),
         None => Err(Errno::ACCESS),
     }
@@ -110,6 +89,32 @@ pub fn readlink(task: &Task, folder: i32, path: u64, buffer: u64, size: i32) -> 
     };
     target.truncate(size);
     task.put_bytes(buffer, &target).map(|()| target.len() as u64)
+}
+
+#[inline]
+fn status_at<S: Status>(task: &Task, folder: i32, path: &[u8], flags: i32) -> Result<S> {
+    let linux = task.linux();
+    let (last, open_flags) = match flags & libc::AT_SYMLINK_NOFOLLOW {
+        0 => (LastLink::Followed, OFlags::PATH),
+        _ => (LastLink::Kept, OFlags::PATH | OFlags::NOFOLLOW),
+    };
+    if path.is_empty() {
+        status_of(linux, &*look_up(task, folder, path, flags)?)
+    } else {
+        with_place(linux, folder, path, last, |place| match place {
+            // A single name that is not followed cannot lead anywhere, so this takes one call.
+            Place::Host(path) if !path.rest.contains(&b'/') => {
+                let status =
+                    S::on_host(path.folder(), &CString::new(&*path.rest).map_err(|_| Errno::INVAL)?)?;
+                let is_link = FileType::from_raw_mode(status.mode()) == FileType::Symlink;
+                if is_link && last == LastLink::Followed { Err(Errno::LOOP) } else { Ok(status) }
+            }
+            Place::Host(path) => {
+                S::on_host(beneath::locate(path.folder(), &path.rest, open_flags)?.as_fd(), c"")
+            }
+            place => status_of(linux, &*open_place(task, place, open_flags, 0)?),
+        })
+    }
 }
 
 pub fn file_type(linux: &Linux, file: &OpenFile) -> Result<FileType> {

@@ -43,12 +43,14 @@ pub struct Received {
 }
 
 /// Reads at `offset`, or else at the file's position.
-pub fn read(task: &Task, file: BorrowedFd, buffers: &[Buffer], offset: Option<i64>) -> Result {
+#[inline(always)]
+pub fn read(task: &Task, file: BorrowedFd, buffers: &[Buffer], offset: Option<u64>) -> Result {
     transfer(task, file, buffers, offset, [libc::SYS_read, libc::SYS_pread64, libc::SYS_preadv2])
 }
 
 /// Writes at `offset`, or else at the file's position.
-pub fn write(task: &Task, file: BorrowedFd, buffers: &[Buffer], offset: Option<i64>) -> Result {
+#[inline(always)]
+pub fn write(task: &Task, file: BorrowedFd, buffers: &[Buffer], offset: Option<u64>) -> Result {
     transfer(task, file, buffers, offset, [libc::SYS_write, libc::SYS_pwrite64, libc::SYS_pwritev2])
 }
 
@@ -64,6 +66,7 @@ pub fn fill_randomly(task: &Task, buffer: Buffer) -> Result {
 }
 
 /// `openat2`, which waits for the other end of a FIFO.
+#[inline(always)]
 pub fn open(
     task: &Task,
     folder: BorrowedFd,
@@ -93,6 +96,7 @@ pub fn send_file(
 }
 
 /// `ppoll`, which leaves the remaining time in `timeout`.
+#[inline(always)]
 pub fn poll(task: &Task, entries: &mut [PollEntry], timeout: Option<&mut Timespec>) -> Result {
     let arguments =
         [entries.as_mut_ptr() as u64, entries.len() as u64, timeout.map_or(0, address_mut), 0, 0, 0];
@@ -101,6 +105,7 @@ pub fn poll(task: &Task, entries: &mut [PollEntry], timeout: Option<&mut Timespe
 }
 
 /// Stores up to `capacity` events at `events`. Waits for the first one only if `waits`.
+#[inline(always)]
 pub fn epoll_events(task: &Task, epoll: BorrowedFd, events: u64, capacity: u32, waits: bool) -> Result {
     let length = u64::from(capacity) * size_of::<libc::epoll_event>() as u64;
     let events = span(task, Buffer { pointer: events, length })?;
@@ -116,6 +121,7 @@ pub fn sleep_until(task: &Task, clock: i32, deadline: Timespec) -> Result {
 }
 
 /// Sets or clears a lock that belongs to the open file.
+#[inline(always)]
 pub fn lock_range(task: &Task, file: BorrowedFd, lock: RangeLock, waits: bool) -> Result {
     let command = if waits { libc::F_OFD_SETLKW } else { libc::F_OFD_SETLK };
     // SAFETY: both commands read one `struct flock`.
@@ -147,6 +153,7 @@ pub fn accept(task: &Task, socket: BorrowedFd, flags: i32) -> Result<(OwnedFd, V
 }
 
 /// `sendmsg` to `peer`, which is empty for the connected one. It never raises the host's `SIGPIPE`.
+#[inline(always)]
 pub fn send(task: &Task, socket: BorrowedFd, buffers: &[Buffer], peer: &[u8], flags: i32) -> Result {
     let vectors = vectors(task, buffers)?;
     let name = if peer.is_empty() { 0 } else { peer.as_ptr() as u64 };
@@ -186,14 +193,15 @@ unsafe fn receive_vectors(
     Ok(Received { length, sender, flags: flags as i32 })
 }
 
+#[inline(always)]
 fn transfer(
     task: &Task,
     file: BorrowedFd,
     buffers: &[Buffer],
-    offset: Option<i64>,
+    offset: Option<u64>,
     [plain, positioned, vectored]: [libc::c_long; 3],
 ) -> Result {
-    let position = offset.unwrap_or(-1) as u64;
+    let position = offset.unwrap_or(u64::MAX);
     if let [buffer] = *buffers {
         let call = if offset.is_some() { positioned } else { plain };
         let arguments = [number(file), span(task, buffer)?, buffer.length, position, 0, 0];
@@ -211,6 +219,7 @@ fn vectors(task: &Task, buffers: &[Buffer]) -> Result<Vec<[u64; 2]>> {
     buffers.iter().map(|&buffer| Ok([span(task, buffer)?, buffer.length])).collect()
 }
 
+#[inline]
 fn span(task: &Task, buffer: Buffer) -> Result {
     let span = task.memory().span(buffer.pointer, buffer.length).map_err(|_| Errno::FAULT)?;
     Ok(span.cast::<u8>() as u64)

@@ -61,6 +61,7 @@ pub type FileSystemStatus = [u64; 15];
 pub type TerminalSettings = [u32; 9];
 
 /// The status of `name` in `folder`, never of a link's target. An empty name stands for `folder` itself.
+#[inline]
 pub fn stat(folder: BorrowedFd, name: &CStr) -> Result<Stat> {
     let (mut status, folder) = (Stat::default(), folder.as_raw_fd());
     // SAFETY: both calls write one `struct stat`.
@@ -90,6 +91,13 @@ pub fn statx(folder: BorrowedFd, name: &CStr) -> Result<Statx> {
         libc::syscall(libc::SYS_statx, folder.as_raw_fd(), name.as_ptr(), flags, mask, &raw mut status)
     })?;
     Ok(Statx { mask: status.mask & mask, later_fields: Default::default(), ..status })
+}
+
+/// `access` for an open file, or an `O_PATH` descriptor.
+pub fn check_access(file: BorrowedFd, mode: u32) -> Result {
+    let flags = libc::AT_EMPTY_PATH | libc::AT_EACCESS;
+    // SAFETY: the only pointer is to a constant string.
+    checked(unsafe { libc::syscall(libc::SYS_faccessat2, file.as_raw_fd(), c"".as_ptr(), mode, flags) })
 }
 
 pub fn file_system_status(file: BorrowedFd) -> Result<FileSystemStatus> {
@@ -128,10 +136,9 @@ pub fn set_terminal_settings(terminal: BorrowedFd, settings: &TerminalSettings) 
 pub fn socket_option(socket: BorrowedFd, level: i32, name: i32, capacity: usize) -> Result<Vec<u8>> {
     let (mut value, mut size) = (vec![0u8; capacity], capacity as u32);
     // SAFETY: `value` has `size` bytes.
-    checked(
-        unsafe { libc::getsockopt(socket.as_raw_fd(), level, name, value.as_mut_ptr().cast(), &mut size) }
-            .into(),
-    )?;
+    let result =
+        unsafe { libc::getsockopt(socket.as_raw_fd(), level, name, value.as_mut_ptr().cast(), &mut size) };
+    checked(result.into())?;
     value.truncate(size as usize);
     Ok(value)
 }
@@ -154,6 +161,7 @@ pub fn socket_address(socket: BorrowedFd, of_peer: bool) -> Result<Vec<u8>> {
 }
 
 /// Reads a clock through the vDSO.
+#[inline]
 pub fn clock_time(clock: i32) -> Result<Timespec> {
     let mut time = Timespec::default();
     // SAFETY: `Timespec` has the layout of `struct timespec`.

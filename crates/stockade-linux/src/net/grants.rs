@@ -135,5 +135,6 @@ mod tests {
         assert_eq!(granted(&[]).resolver_files(), []);
         let files = granted(&["127.0.0.1:80", "127.0.0.1:81"]).resolver_files();
         assert_eq!(files[0], ("/etc/hosts", "127.0.0.1 localhost localhost\n".into()));
+        assert_eq!(files[1], ("/etc/resolv.conf", "options timeout:0\n".into()));
     }
 }
