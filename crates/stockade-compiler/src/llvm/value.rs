@@ -63,9 +63,12 @@ impl Value {
         llvm!(LLVMSetOperand(self.0, index, value.0));
     }
 
+    pub fn operands(self) -> Vec<Value> {
+        (0..llvm!(LLVMGetNumOperands(self.0)) as u32).map(|index| self.operand(index)).collect()
+    }
+
     pub fn replace_operand(self, old: Value, new: Value) {
-        for index in (0..llvm!(LLVMGetNumOperands(self.0)) as u32).filter(|&index| self.operand(index) == old)
-        {
+        for (index, _) in (0..).zip(self.operands()).filter(|&(_, operand)| operand == old) {
             self.set_operand(index, new);
         }
     }
@@ -252,7 +255,7 @@ impl Value {
 
     /// What a `ret` returns.
     pub fn returned_value(self) -> Option<Value> {
-        (llvm!(LLVMGetNumOperands(self.0)) == 1).then(|| self.operand(0))
+        self.operands().first().copied()
     }
 
     pub fn allocated_type(self) -> Type {
