@@ -83,6 +83,16 @@ fn a_shared_library_is_an_input_of_later_links() {
 }
 
 #[test]
+fn a_symbols_default_version_is_linked() {
+    let versions = "__asm__(\".symver old,seven@V1\\n.symver new,seven@@V2\");\n\
+        int old(void) { return 1; } int new(void) { return 7; }";
+    let workspace = Workspace::new(&[MAIN, ("versions.c", versions)]);
+    workspace
+        .run("stockade cc -shared versions.c -o libv.so && stockade cc main.c libv.so && ./a.out")
+        .gives(7, "");
+}
+
+#[test]
 fn probes_fail_honestly() {
     let workspace = Workspace::new(&[MAIN, SEVEN, ("bad.c", "}"), ("loop", "@loop")]);
     workspace.run("clang -c seven.c && ar rc libnative.a seven.o").gives(0, "");

@@ -24,6 +24,7 @@ impl Unit {
         // The others ask for position-independent code, frame pointers and the like, or clash between compilers.
         let flags = module.retain_flags(|key| matches!(key, "Debug Info Version" | "Dwarf Version"));
         strip_name_markers(&module);
+        define_default_versions(&module);
         if piece.role == Role::Library {
             act_as_shared_library(&module);
         }
@@ -73,6 +74,26 @@ fn strip_name_markers(module: &Module) {
             dropped.replace_uses(kept);
             dropped.set_name(&format!("{name}.unused"));
             kept.set_name(&name);
+        }
+    }
+}
+
+/// `.symver NEW, NAME@@VERSION` makes `NEW` what other objects get for `NAME`.
+fn define_default_versions(module: &Module) {
+    for statement in module.assembly().split(['\n', ';']) {
+        if let Some((target, versioned)) =
+            statement.trim().strip_prefix(".symver").and_then(|rest| rest.split_once(','))
+            && let Some((name, _)) = versioned.trim().split_once("@@")
+            && let Some(target) = module.symbol_named(target.trim()).filter(|target| !target.is_declaration())
+        {
+            let earlier = module.symbol_named(name);
+            if earlier.is_none_or(Value::is_declaration) {
+                if let Some(declaration) = earlier {
+                    declaration.replace_uses(target);
+                    declaration.set_name(&format!("{name}.unused"));
+                }
+                module.add_alias(name, target);
+            }
         }
     }
 }

@@ -116,6 +116,20 @@ impl Module {
         Value(llvm!(LLVMAddFunction(self.0, c_string(name).as_ptr(), signature.0)))
     }
 
+    pub fn add_alias(&self, name: &str, target: Value) {
+        llvm!(LLVMAddAlias2(self.0, target.content_type().0, 0, target.0, c_string(name).as_ptr()));
+    }
+
+    pub fn symbol_named(&self, name: &str) -> Option<Value> {
+        let name = c_string(name);
+        let found = [
+            llvm!(LLVMGetNamedFunction(self.0, name.as_ptr())),
+            llvm!(LLVMGetNamedGlobal(self.0, name.as_ptr())),
+            llvm!(LLVMGetNamedGlobalAlias(self.0, name.as_ptr(), name.count_bytes())),
+        ];
+        found.into_iter().find(|symbol| !symbol.is_null()).map(Value)
+    }
+
     pub fn add_variable(&self, name: &str, content: Type) -> Value {
         Value(llvm!(LLVMAddGlobal(self.0, content.0, c_string(name).as_ptr())))
     }
