@@ -24,7 +24,7 @@ pub const GROUPS: &[Group] = &[
         workloads: &[
             Workload::alone("kernels.c"),
             Workload { driver: "lua.c", library: &["lua-src/lua-5.4.9"], flags: &[] },
-            Workload { driver: "sqlite.c", library: &["libsqlite3-sys/sqlite3"], flags: &[] },
+            Workload { driver: "sqlite.c", library: &["libsqlite3-sys/sqlite3/sqlite3.c"], flags: &[] },
             Workload { driver: "zlib.c", library: &["libz-sys/src/zlib"], flags: &["-DHAVE_UNISTD_H"] },
             Workload {
                 driver: "zstd.c",
@@ -57,7 +57,7 @@ pub const GROUPS: &[Group] = &[
 pub struct Workload {
     /// A file in `bench/`.
     driver: &'static str,
-    /// Folders in `target/sources`, whose C files are linked and whose headers are included.
+    /// C files in `target/sources`, or folders of them. The headers beside them can be included.
     library: &'static [&'static str],
     flags: &'static [&'static str],
 }
@@ -120,15 +120,18 @@ impl Workload {
     }
 
     fn add_sources(&self, project: &Project, command: &mut Command) -> Result<()> {
-        let folders = self.library.iter().map(|folder| project.root.join("target/sources").join(folder));
-        command.args(self.flags);
-        for folder in folders.clone() {
-            command.arg("-I").arg(folder);
+        let mut sources = vec![project.root.join("bench").join(self.driver)];
+        for part in self.library {
+            let mut path = project.root.join("target/sources").join(part);
+            if part.ends_with(".c") {
+                sources.push(path.clone());
+                path.pop();
+            } else {
+                sources.extend(c_files(&path)?);
+            }
+            command.arg("-I").arg(path);
         }
-        command.arg(project.root.join("bench").join(self.driver));
-        for folder in folders {
-            command.args(c_files(&folder)?);
-        }
+        command.args(self.flags).args(sources);
         Ok(())
     }
 }
