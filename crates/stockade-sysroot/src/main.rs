@@ -40,9 +40,11 @@ fn build(options: &Options) -> Result<()> {
     let clang = Key::of(files::run(Command::new(options.llvm.join("clang")).arg("--version"))?);
     let compiler = (!options.bitcode_only).then(|| Key::of_file(&options.compiler)).transpose()?;
     let recipe = Key::of_file(&std::env::current_exe()?)?;
-    let everything = Key::of(format!("{options:?} {} {clang} {compiler:?} {recipe}", guest.key()));
-    let stamp = Stamp::beside(&options.output.join("id"));
-    if stamp.holds(everything) {
+    let inputs = format!("{options:?} {} {clang} {compiler:?} {recipe}", guest.key());
+    // With the names of the products, so that a run replaces those that were deleted.
+    let everything = || Key::of(format!("{inputs} {:?}", files::list(&options.output).ok()));
+    let stamp = Stamp::beside(&options.work.join("inputs"));
+    if stamp.holds(everything()) {
         return Ok(());
     }
     stamp.clear()?;
@@ -60,5 +62,5 @@ fn build(options: &Options) -> Result<()> {
     let id = Key::of(format!("{headers} {libraries}"));
     files::write_atomically(&options.output.join("id"), format!("{id}\n"))?;
     compiled.and(linked)?;
-    stamp.record(everything)
+    stamp.record(everything())
 }

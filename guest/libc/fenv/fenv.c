@@ -63,7 +63,8 @@ int feraiseexcept(int exceptions) {
     return fesetexcept(exceptions);
 }
 
-int fegetround(void) { return sse() >> SSE_ROUNDING_SHIFT & ROUNDING; }
+// printf calls this. Reading SSE's register would make the host save it on every crossing.
+int fegetround(void) { return x87_control() & ROUNDING; }
 
 int fesetround(int mode) {
     if (mode & ~ROUNDING) return 1;

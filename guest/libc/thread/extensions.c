@@ -58,3 +58,20 @@ int pthread_cond_clockwait(pthread_cond_t *restrict condition, pthread_mutex_t *
 int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock, const struct timespec *deadline) {
     return pthread_timedjoin_np(thread, result, deadline ? ON_CLOCK(CLOCK_REALTIME) : NULL);
 }
+
+// Which waiter goes first is only remembered: readers always do. musl does not use this word.
+int pthread_rwlockattr_setkind_np(pthread_rwlockattr_t *attributes, int kind) {
+    if ((unsigned)kind > PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP) return EINVAL;
+    ((int *)attributes)[1] = kind;
+    return 0;
+}
+
+int pthread_rwlockattr_getkind_np(const pthread_rwlockattr_t *restrict attributes, int *restrict kind) {
+    *kind = ((const int *)attributes)[1];
+    return 0;
+}
+
+// The host decides where a guest's threads run.
+int pthread_attr_setaffinity_np(pthread_attr_t *attributes, size_t size, const cpu_set_t *processors) {
+    return 0;
+}

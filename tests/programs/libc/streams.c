@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,6 +47,11 @@ int main(int argc, char **argv) {
     printf("%d\n", nftw("tree/", visit, 4, FTW_DEPTH | FTW_PHYS));
     printf("%d\n", nftw("tree", visit, 4, FTW_ACTIONRETVAL | FTW_CHDIR));
     printf("%d\n", nftw("absent", visit, 4, 0));
+
+    glob_t found;
+    printf("%d", glob("{absent,tree{/*/f*,,/i*}}", GLOB_BRACE, NULL, &found));
+    for (size_t index = 0; index < found.gl_pathc; index++) printf(" %s", found.gl_pathv[index]);
+    printf(" %d\n", glob("{a,b}", GLOB_BRACE, NULL, &found));
 
     char small[8];
     memcpy(small, "fortified", argc + 3);
