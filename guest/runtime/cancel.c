@@ -1,7 +1,8 @@
 // Cancellation points, and pthread_cancel().
 // Replaces: thread/pthread_cancel.c thread/__syscall_cp.c thread/syscall_cp.c
 #include "pthread_impl.h"
-#include "services.h"
+
+char __stockade_may_cancel;
 
 // Reached through a pointer, so that a program which cancels nothing links no unwinder.
 static void (*volatile end_thread)(void *result);
@@ -13,13 +14,13 @@ static long act_on_cancellation(pthread_t self) {
     return -ECANCELED;
 }
 
-long(__syscall_cp)(long number, long a, long b, long c, long d, long e, long f) {
+long __stockade_cancellable_syscall(long number, long a, long b, long c, long d, long e, long f) {
     pthread_t self = __pthread_self();
-    bool is_disabled = self->canceldisable == PTHREAD_CANCEL_DISABLE || (self->canceldisable && number == SYS_close);
-    if (is_disabled || !(libc.threaded || self->cancel)) return __syscall(number, a, b, c, d, e, f);
+    if (self->canceldisable == PTHREAD_CANCEL_DISABLE || (self->canceldisable && number == SYS_close))
+        return __syscall(number, a, b, c, d, e, f);
     // The host tests the flag again, as the signal may come and go before the call begins.
     while (!self->cancel) {
-        long result = call_host(number, &self->cancel, a, b, c, d, e, f);
+        long result = __stockade_call_host(number, &self->cancel, a, b, c, d, e, f);
         if (result != RESTART_CALL && !(result == -EINTR && self->cancel)) return result;
     }
     return act_on_cancellation(self);
@@ -43,6 +44,7 @@ int pthread_cancel(pthread_t thread) {
         __libc_sigaction(SIGCANCEL, &(struct sigaction){.sa_handler = on_cancel_signal, .sa_flags = SA_RESTART}, NULL);
         end_thread = pthread_exit;
     }
+    __stockade_may_cancel = 1;
     a_store(&thread->cancel, 1);
     return pthread_kill(thread, SIGCANCEL);
 }

@@ -6,8 +6,6 @@
 // A code address, as a guest sees one, is a code offset plus this.
 #define CODE_BASE (UINT64_C(1) << 32)
 #define NO_LANDING_PAD UINT32_MAX
-// The result of a system call that is to be made again.
-#define RESTART_CALL (-512)
 
 // A place to go on from. Only the host can tell whether it is still live.
 struct __attribute__((packed, aligned(4))) jump_point {
@@ -32,19 +30,6 @@ struct frame {
     uint32_t landing_pad;
     uint32_t is_interrupted;
 };
-
-// A service takes six integers at most, so the call's number travels as the bits of a double. Their
-// upper half may point at a word which, if set, makes the call return RESTART_CALL at once.
-long __stockade_service_syscall(long a, long b, long c, long d, long e, long f, double number);
-
-static inline long call_host(long number, const volatile int *cancelled, long a, long b, long c, long d,
-                             long e, long f) {
-    union {
-        uint64_t bits;
-        double real;
-    } selector = {(uint32_t)number | (uint64_t)cancelled << 32};
-    return __stockade_service_syscall(a, b, c, d, e, f, selector.real);
-}
 
 // These two record where they return to, so a library function has to reach them by a tail call.
 // That needs equal signatures, hence the unused parameter.

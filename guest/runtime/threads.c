@@ -40,13 +40,14 @@ int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...
         uint64_t stack_size;
         pthread_t thread;
     } arguments = {flags, 0, child_id, parent_id, 0, limit, (char *)stack - limit, thread};
+    __stockade_may_cancel = 1;
     return __syscall(SYS_clone3, &arguments, sizeof arguments, function, argument);
 }
 
 // Return addresses and spills are on the native stack, so this can go on without the guest stack.
 _Noreturn void __unmapself(void *base, size_t size) {
-    call_host(SYS_munmap, NULL, (long)base, size, 0, 0, 0, 0);
-    for (;;) call_host(SYS_exit, NULL, 0, 0, 0, 0, 0, 0);
+    __stockade_call_host(SYS_munmap, NULL, (long)base, size, 0, 0, 0, 0);
+    for (;;) __stockade_call_host(SYS_exit, NULL, 0, 0, 0, 0, 0, 0);
 }
 
 static void *run_thread(void *data) {

@@ -117,10 +117,11 @@ impl Caller<'_> {
         if self.origin.nesting == MAX_NESTING || !self.has_room() {
             return Err(self.isolate().stop(self.trap(TrapKind::StackOverflow)));
         }
-        let slots = self.slots();
-        self.thread
-            .enter(host, callee, registers, slots, self.context.stack, self.origin.nesting + 1)
-            .map(drop)
+        let (slots, nesting) = (self.slots(), self.origin.nesting + 1);
+        let outer = std::mem::replace(&mut self.thread.slots, slots);
+        let result = self.thread.enter(host, callee, registers, self.context.stack, nesting);
+        self.thread.slots = outer;
+        result
     }
 
     /// Makes the guest call `function` before it goes on, as the kernel does for a signal handler.
@@ -164,11 +165,12 @@ impl Caller<'_> {
     ///
     /// # Safety
     /// As for the system call itself.
+    #[inline(always)]
     pub unsafe fn blocking_syscall(&self, number: c_long, arguments: [u64; 6]) -> Result<u64, Errno> {
         let interrupter = &self.thread.interrupter;
         interrupter.accept_kicks(x86_64::host_thread());
         // SAFETY: the caller vouches for the call.
-        let result = unsafe { x86_64::interruptible_syscall(interrupter.flag(), number, &arguments) };
+        let result = unsafe { x86_64::interruptible_syscall(interrupter.flag(), number, arguments) };
         interrupter.refuse_kicks();
         match result {
             -4095..0 => Err(Errno::from_raw_os_error(-result as i32)),
@@ -189,7 +191,7 @@ impl Caller<'_> {
     }
 
     /// Serves one crossing, and says whether the guest goes on.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn serve(mut self, host: &mut impl Host, gate: u32) -> bool {
         self.thread.interrupter.refuse_kicks();
         let served = catch_unwind(AssertUnwindSafe(|| {
@@ -214,16 +216,17 @@ impl Caller<'_> {
         false
     }
 
+    #[inline]
     pub(crate) fn walker(&self) -> Walker<'_> {
-        Walker { module: self.thread.isolate.module(), stack: self.thread.stack }
+        Walker::new(self.thread.isolate.module(), self.thread.stack, &self.thread.sites)
     }
 
-    pub(crate) fn innermost_frame(&self) -> Option<Frame> {
+    fn innermost_frame(&self) -> Option<Frame> {
         match &self.thread.fault {
             Some(fault) => {
                 self.walker().interrupted_frame(fault.offset, fault.stack_pointer(), fault.saved())
             }
-            None => self.walker().frame_returned_to(self.context.stack, self.context.saved),
+            None => self.walker().find(self.context.stack, Some(self.context.saved), |_| true),
         }
     }
 
@@ -283,7 +286,7 @@ impl Caller<'_> {
         let stack = self.thread.stack;
         let wanted = stack.bottom + ((stack.top - stack.bottom) / 4).min(1 << 20);
         let mut frames = self.walker().frames_from(self.innermost_frame());
-        let frame = frames.find(|frame| frame.return_point && frame.stack_pointer >= wanted);
+        let frame = frames.find(|frame| frame.site.is_return_point && frame.stack_pointer >= wanted);
         drop(frames);
         let frame = frame.ok_or_else(|| self.trap(TrapKind::StackOverflow))?;
         self.context.stack = frame.stack_pointer - size_of::<usize>();

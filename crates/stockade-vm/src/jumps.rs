@@ -46,13 +46,11 @@ struct FrameDescription {
 impl Caller<'_> {
     /// Records where this call returns to.
     pub(crate) fn save(&mut self, pointer: u64) -> Result<(), Stop> {
-        let address = self.thread.stack.read(self.context.stack);
-        let offset = address.and_then(|address| self.isolate().module().offset_of(address));
         let slots = self.slots();
         let point = JumpPoint {
             saved: self.context.saved,
             native_stack: self.context.stack + size_of::<usize>(),
-            code: offset.ok_or_else(|| self.trap(TrapKind::DeadFrame))?.0,
+            code: self.return_offset().0,
             stack_pointer: slots.stack_pointer as u32,
             stack_limit: slots.stack_limit as u32,
         };
@@ -79,23 +77,18 @@ impl Caller<'_> {
     /// that are addresses in the guest's own code.
     pub(crate) fn next_frame(&mut self, pointer: u64, handlers_only: bool) -> Result<(), Stop> {
         let slot = Some(self.load(pointer)?).filter(|&slot| slot != 0).unwrap_or(self.context.stack);
-        let (walker, module) = (self.walker(), self.isolate().module());
-        let table = |frame: &Frame| module.exception_table(frame.function()).filter(|_| frame.return_point);
-        let mut frame = walker.frame_returned_to(slot, SavedRegisters::default());
-        while let Some(passed) = frame.filter(|frame| handlers_only && table(frame).is_none()) {
-            frame = walker.frame_returned_to(passed.return_slot(), SavedRegisters::default());
-        }
-        let Some(frame) = frame else { return Ok(()) };
-        let table = table(&frame);
+        let is_wanted = |frame: &Frame| !handlers_only || frame.site.exception_table.is_some();
+        let Some(frame) = self.walker().find(slot, None, is_wanted) else { return Ok(()) };
+        let (module, table) = (self.isolate().module(), frame.site.exception_table);
         let description = FrameDescription {
             return_slot: frame.return_slot(),
             native_stack: frame.stack_pointer,
-            offset: frame.offset.0,
+            offset: frame.site.offset.0,
             function_start: module.code().functions[frame.function().0 as usize].start.0,
             personality: table.map_or(0, |table| table.personality),
             exception_table: table.map_or(0, |table| table.address.0),
-            landing_pad: frame.landing_pad.map_or(u32::MAX, |pad| pad.0),
-            is_interrupted: (!frame.return_point).into(),
+            landing_pad: frame.site.landing_pad.map_or(u32::MAX, |pad| pad.0),
+            is_interrupted: (!frame.site.is_return_point).into(),
         };
         self.context.results = [1, 0];
         self.store(pointer, &description)
@@ -103,11 +96,13 @@ impl Caller<'_> {
 
     /// Goes on at the landing pad of a frame's current call.
     pub(crate) fn land(&mut self, return_slot: u64, values: [u64; 2]) -> Result<(), Stop> {
-        let landed = self.live_frame(return_slot as usize).and_then(|frame| {
+        let landed = self.live_frame(return_slot as usize, Some(self.context.saved)).and_then(|frame| {
             // SAFETY: the frame is live, and the verifier checked the pad for this very call.
-            unsafe { self.resume(frame.landing_pad?, frame.stack_pointer, frame.saved) }?;
+            unsafe { self.resume(frame.site.landing_pad?, frame.stack_pointer, frame.saved) }?;
             // A signal handler may have had a stack of its own.
-            frame.slots.map(x86_64::set_slots);
+            if let Some(slots) = frame.slots {
+                x86_64::set_slots(slots);
+            }
             Some(())
         });
         self.context.results = values;
@@ -123,9 +118,15 @@ impl Caller<'_> {
         Ok(())
     }
 
+    /// Where this call returns to. That is outside the code, and all ones here, after a tail call from
+    /// a signal handler or from the function that the host called.
+    fn return_offset(&self) -> CodeOffset {
+        let address = self.thread.stack.read(self.context.stack);
+        address.and_then(|address| self.isolate().module().offset_of(address)).unwrap_or(CodeOffset(u32::MAX))
+    }
+
     fn return_to(&mut self, point: JumpPoint, has_ended: bool) -> Option<()> {
         let (offset, stack_pointer) = (CodeOffset(point.code), point.native_stack);
-        let target = self.isolate().module().verified().return_point(offset)?.frame;
         if !self.thread.stack.contains(stack_pointer) {
             let (stack, suspended_at) = if self.origin.stack.contains(stack_pointer) {
                 (self.origin.stack, self.origin.suspended_at)
@@ -134,7 +135,13 @@ impl Caller<'_> {
             };
             self.switch_stack(stack, suspended_at, has_ended);
         }
-        let frame = self.live_frame(stack_pointer + target.depth as usize);
+        // A coroutine usually goes on where it stopped, and then needs no search.
+        if stack_pointer == self.context.stack + size_of::<usize>() && offset == self.return_offset() {
+            self.context.saved = point.saved;
+            return Some(());
+        }
+        let target = self.walker().return_point(offset)?.layout;
+        let frame = self.live_frame(stack_pointer + target.depth as usize, None);
         frame.filter(|frame| frame.function() == target.function)?;
         // SAFETY: a live frame has its return address where the code at this return point expects it.
         unsafe { self.resume(offset, stack_pointer, point.saved) }
@@ -167,9 +174,10 @@ impl Caller<'_> {
         }
     }
 
-    fn live_frame(&self, return_slot: usize) -> Option<Frame> {
-        let mut frames = self.walker().frames_from(self.innermost_frame());
-        frames.find(|frame| frame.return_slot() >= return_slot).filter(|it| it.return_slot() == return_slot)
+    #[inline(always)]
+    fn live_frame(&self, return_slot: usize, saved: Option<SavedRegisters>) -> Option<Frame> {
+        let frame = self.walker().find(self.context.stack, saved, |frame| frame.return_slot() >= return_slot);
+        frame.filter(|frame| frame.return_slot() == return_slot)
     }
 
     /// # Safety

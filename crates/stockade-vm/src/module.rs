@@ -24,6 +24,8 @@ pub struct Module {
     layout: MemoryLayout,
     /// The address of the code, which the gates precede and the constants follow.
     code: Range<usize>,
+    /// Where each function starts.
+    pub(crate) functions: Arc<[usize]>,
     _text: Mapping,
     _dispatch_table: Mapping,
 }
@@ -127,7 +129,6 @@ impl Module {
         &self.verified
     }
 
-    #[inline]
     pub(crate) fn address_of_callee(&self, callee: Callee) -> Option<usize> {
         callee_address(self.verified.code(), self.code.start, callee)
     }
@@ -136,6 +137,7 @@ impl Module {
         self.code.start + offset.0 as usize
     }
 
+    #[inline]
     pub(crate) fn offset_of(&self, address: usize) -> Option<CodeOffset> {
         self.code.contains(&address).then(|| CodeOffset((address - self.code.start) as u32))
     }
@@ -181,8 +183,9 @@ impl Module {
             }
         })?;
         text.fill(constants_at..size, MprotectFlags::READ, |bytes| bytes.copy_from_slice(&code.constants))?;
+        let functions = code.functions.iter().map(|function| start + function.start.0 as usize).collect();
         let code = start..start + code.bytes.len();
-        Ok(Self { image, verified, layout, code, _text: text, _dispatch_table: dispatch_table })
+        Ok(Self { image, verified, layout, code, functions, _text: text, _dispatch_table: dispatch_table })
     }
 }
 
@@ -206,7 +209,6 @@ fn map_dispatch_table(code: &Code, start: usize) -> io::Result<Mapping> {
     Ok(table)
 }
 
-#[inline]
 fn callee_address(code: &Code, start: usize, callee: Callee) -> Option<usize> {
     match callee {
         Callee::Function(index) => Some(start + code.functions.get(index.0 as usize)?.start.0 as usize),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use stockade_image::Callee;
 
+use crate::frames::SiteCache;
 use crate::stacks::{NativeStack, StackBounds};
 use crate::x86_64::{self, Activation, Fault, Machine};
 use crate::{FloatControl, Host, Interrupter, Isolate, IsolateError, Registers, Slots, Stop};
@@ -17,11 +18,15 @@ pub struct Thread {
     pub(crate) interrupter: Interrupter,
     /// The stack in use: the thread's own, or a coroutine's.
     pub(crate) stack: StackBounds,
+    pub(crate) sites: SiteCache,
     /// What the signal handler found, until the host has dealt with it.
     pub(crate) fault: Option<Fault>,
     /// Why the innermost call is about to end without returning.
     pub(crate) departure: Option<Departure>,
-    slots: Slots,
+    /// What the next call starts with, and what the last one left.
+    pub(crate) slots: Slots,
+    /// The module's list. Reaching it through the isolate would be a third of a call's time.
+    functions: Arc<[usize]>,
     own_stack: Option<NativeStack>,
 }
 
@@ -52,9 +57,11 @@ impl Thread {
             isolate: Arc::clone(isolate),
             interrupter,
             stack: stack.bounds(),
+            sites: SiteCache::default(),
             fault: None,
             departure: None,
             slots,
+            functions: Arc::clone(&isolate.module().functions),
             own_stack: Some(stack),
         })
     }
@@ -71,8 +78,7 @@ impl Thread {
         callee: Callee,
         registers: &mut Registers,
     ) -> Result<(), Stop> {
-        self.slots = self.enter(host, callee, registers, self.slots, self.stack.top, 0)?;
-        Ok(())
+        self.enter(host, callee, registers, self.stack.top, 0)
     }
 
     /// Where the thread runs.
@@ -90,18 +96,21 @@ impl Thread {
         self.machine.other_float_control = control;
     }
 
-    /// Runs `callee` below the native address `below`, and returns the slots that it leaves.
-    #[inline]
+    /// Runs `callee` below the native address `below`.
+    #[inline(always)]
     pub(crate) fn enter<H: Host>(
         &mut self,
         host: &mut H,
         callee: Callee,
         registers: &mut Registers,
-        slots: Slots,
         below: usize,
         nesting: u32,
-    ) -> Result<Slots, Stop> {
-        let Some(target) = self.isolate.module().address_of_callee(callee) else {
+    ) -> Result<(), Stop> {
+        let target = match callee {
+            Callee::Function(function) => self.functions.get(function.0 as usize).copied(),
+            Callee::Gate(_) => self.isolate.module().address_of_callee(callee),
+        };
+        let Some(target) = target else {
             return Err(self.fail("the image names a function that it does not have; build it again"));
         };
         let host_thread = x86_64::prepare_host_thread().map_err(|error| self.fail(error))?;
@@ -113,7 +122,7 @@ impl Thread {
         let stack = origin.stack;
         // SAFETY: the target starts a verified function or a gate of this thread's module, the host
         // thread is prepared, and callers pass an address in this stack with no live frame below it.
-        let slots = unsafe { Activation::run(self, host, origin, target, registers, slots, below & !15) };
+        unsafe { Activation::run(self, host, origin, target, registers, below & !15) };
         self.interrupter.refuse_kicks();
         // The guest must not find the host's return address in a later frame.
         // SAFETY: the call that pushed it has ended.
@@ -121,7 +130,7 @@ impl Thread {
         if self.departure.is_some() {
             self.depart(stack)?;
         }
-        Ok(slots)
+        Ok(())
     }
 
     #[cold]

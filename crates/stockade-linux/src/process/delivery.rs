@@ -50,7 +50,12 @@ impl AlternateStack {
 struct HandlerFrame {
     flags_and_link: [u64; 2],
     stack: AlternateStack,
-    registers: [u64; 23],
+    general_registers: [u64; 15],
+    stack_pointer: u64,
+    instruction: u64,
+    flags_and_segments: [u64; 2],
+    error_code: u64,
+    trap_details: [u64; 3],
     float_registers: u64,
     reserved: [u64; 8],
     mask: [u64; 16],
@@ -58,6 +63,13 @@ struct HandlerFrame {
     shadow_stack: [u64; 4],
     information: SignalInfo,
 }
+
+const _: () = {
+    let registers = offset_of!(libc::ucontext_t, uc_mcontext);
+    assert!(offset_of!(HandlerFrame, instruction) == registers + 8 * libc::REG_RIP as usize);
+    assert!(offset_of!(HandlerFrame, error_code) == registers + 8 * libc::REG_ERR as usize);
+    assert!(offset_of!(HandlerFrame, mask) == offset_of!(libc::ucontext_t, uc_sigmask));
+};
 
 pub(super) fn sigaltstack(task: &mut Task, new: u64, old: u64) -> Result {
     let previous = task.thread.alternate_stack.as_seen_from(task.caller.slots().stack_pointer);
@@ -154,9 +166,9 @@ impl Task<'_> {
         };
         frame.mask[0] = self.thread.saved_mask.take().unwrap_or(old_mask);
         frame.float_registers = address + offset_of!(HandlerFrame, float_area) as u64;
-        frame.registers[libc::REG_RSP as usize] = slots.stack_pointer;
-        frame.registers[libc::REG_ERR as usize] = error_code;
-        frame.registers[libc::REG_RIP as usize] =
+        frame.stack_pointer = slots.stack_pointer;
+        frame.error_code = error_code;
+        frame.instruction =
             self.caller.backtrace().next().map_or(0, |offset| DEBUG_CODE_BASE + u64::from(offset.0));
         if (address as u32) < stack_limit as u32 || self.put(address, &frame).is_err() {
             return Err(self.caller.trap(TrapKind::StackOverflow));

@@ -16,7 +16,7 @@ use super::{Process, ProcessError, State, futex, threads};
 use crate::Linux;
 use crate::errno::{Errno, Result};
 
-/// Tells `guest/runtime/syscall.c` to make the call again, once the signal's handler has run.
+/// Tells `guest/runtime/include/syscall_arch.h` to make the call again, once the signal's handler has run.
 const RESTART: i64 = -512;
 
 /// The part of a thread's state that no other thread needs.
@@ -73,6 +73,7 @@ impl Drop for GuestThread {
 }
 
 impl Host for GuestThread {
+    #[inline(always)]
     fn call(&mut self, caller: Caller<'_>, gate: GateIndex) -> std::result::Result<(), Stop> {
         let mut task = self.task(caller);
         let result = match task.process.system_call_gate {
@@ -144,6 +145,7 @@ impl<'a> Task<'a> {
     ///
     /// # Safety
     /// As for the system call itself.
+    #[inline(always)]
     pub(crate) unsafe fn blocking_syscall(&self, number: c_long, arguments: [u64; 6]) -> Result {
         loop {
             // SAFETY: the caller vouches for the call.
@@ -181,6 +183,7 @@ impl<'a> Task<'a> {
 
     /// The seventh argument travels in a vector register. Its low half is the number of the call. Its
     /// high half may point at a word that cancels the call if it is set.
+    #[inline(always)]
     fn system_call(&mut self) -> i64 {
         let Registers { integer: arguments, vector: [[selector, _], ..] } = *self.caller.arguments();
         let (number, cancelled) = (selector & u64::from(u32::MAX), selector >> 32);
@@ -198,6 +201,7 @@ impl<'a> Task<'a> {
         result
     }
 
+    #[cold]
     fn other_call(&mut self, gate: GateIndex) -> std::result::Result<i64, Stop> {
         let [a, b, c, ..] = self.caller.arguments().integer;
         let result = match self.process.isolate.module().code().gates.get(gate.0 as usize) {
@@ -215,6 +219,7 @@ impl<'a> Task<'a> {
         Ok(result.map_or_else(|error| -i64::from(error.raw_os_error()), |value| value as i64))
     }
 
+    #[inline]
     pub(super) fn restore_saved_mask(&mut self) {
         if let Some(mask) = self.thread.saved_mask.take() {
             self.process.state.lock().change_mask(self.thread.id, |_| mask);

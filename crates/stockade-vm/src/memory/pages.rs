@@ -217,7 +217,12 @@ impl Memory {
             let identity = regions.new_identity();
             regions.insert(new, Region { identity, ..region });
         }
-        if moves { self.release(regions, old) } else { Ok(()) }
+        // Not `release`, as it is too late to refuse.
+        if moves {
+            self.clear(&old, Protection::None)?;
+            regions.remove(old);
+        }
+        Ok(())
     }
 
     fn move_private_pages(&self, regions: &mut Regions, from: Range<u32>, to: u32) -> Result<()> {

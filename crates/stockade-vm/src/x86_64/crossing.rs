@@ -5,8 +5,8 @@ use std::mem::{MaybeUninit, offset_of};
 
 use stockade_image::abi::GATE_SIZE;
 
-use super::host_thread::{ThreadBlock, block};
-use super::state::{Context, FloatControl, Interruption, Machine, Registers, Slots};
+use super::host_thread::{ThreadBlock, block, set_slots, slots};
+use super::state::{Context, FloatControl, Interruption, Machine, Registers};
 use crate::caller::Builtin;
 use crate::thread::Origin;
 use crate::{Caller, Host, Thread};
@@ -25,22 +25,24 @@ pub(crate) struct Activation {
 }
 
 impl Activation {
-    /// Runs the guest until it returns or the host departs, and returns the slots that it leaves.
+    /// Runs the guest until it returns or the host departs.
     ///
     /// # Safety
     /// `target` must start a verified function or a gate of the thread's module. `stack` must be an
     /// aligned address in the thread's native stack with no live frame below it. The host thread must
     /// have been prepared.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn run<H: Host>(
         thread: &mut Thread,
         host: &mut H,
         origin: Origin,
         target: usize,
         registers: &mut Registers,
-        slots: Slots,
         stack: usize,
-    ) -> Slots {
+    ) {
+        let block = block();
+        let outer_slots = slots();
+        set_slots(thread.slots);
         let mut activation = Self {
             context: MaybeUninit::uninit(),
             host_stack: MaybeUninit::uninit(),
@@ -50,14 +52,14 @@ impl Activation {
             serve: Self::serve::<H>,
             origin,
         };
-        let (activation, block) = (&raw mut activation, block());
-        let outer_slots = block.slots.replace(slots);
+        let activation = &raw mut activation;
         let outer = block.activation.replace(activation);
         // SAFETY: verified code touches only its isolate, its native stack and the slots, and leaves
         // only by a return or a gate. Both restore all that a C function must keep.
         unsafe { stockade_enter(activation.cast(), registers, target, stack) };
         block.activation.set(outer);
-        block.slots.replace(outer_slots)
+        thread.slots = slots();
+        set_slots(outer_slots);
     }
 
     unsafe extern "C" fn serve<H: Host>(activation: *mut Self, gate: u32) -> bool {

@@ -20,9 +20,22 @@ pub(crate) unsafe fn guarded_copy(into: *mut u8, from: *const u8, length: usize)
 ///
 /// # Safety
 /// As for the system call itself.
-pub(crate) unsafe fn interruptible_syscall(flag: &AtomicBool, number: c_long, arguments: &[u64; 6]) -> i64 {
-    // SAFETY: the caller vouches for the call.
-    unsafe { stockade_syscall(flag, number, arguments) }
+#[inline(always)]
+pub(crate) unsafe fn interruptible_syscall(flag: &AtomicBool, number: c_long, arguments: [u64; 6]) -> i64 {
+    let [a, b, c, d, e, f] = arguments;
+    let result;
+    // It goes there and back by jumps: after a system call, the kernel's mitigations make each `ret` miss.
+    // SAFETY: the caller vouches for the call, and the routine changes only what `syscall` does.
+    unsafe {
+        std::arch::asm!(
+            "lea 2f(%rip), %r12; jmp {}; 2:",
+            sym stockade_syscall,
+            inout("rax") number => result, inout("rcx") flag.as_ptr() => _, out("r11") _, out("r12") _,
+            in("rdi") a, in("rsi") b, in("rdx") c, in("r10") d, in("r8") e, in("r9") f,
+            options(att_syntax, nostack),
+        );
+    }
+    result
 }
 
 /// Where to go on after a fault at `address`, if that is part of a copy.
@@ -40,9 +53,9 @@ pub(super) fn recovery_from_kick(address: usize) -> Option<usize> {
 
 unsafe extern "C" {
     fn stockade_copy(into: *mut u8, from: *const u8, length: usize) -> bool;
-    fn stockade_syscall(flag: &AtomicBool, number: c_long, arguments: &[u64; 6]) -> i64;
     // The rest are labels, and no C functions.
     fn stockade_copy_failed();
+    fn stockade_syscall();
     fn stockade_syscall_done();
     fn stockade_syscall_interrupted();
 }
@@ -83,21 +96,16 @@ stockade_copy_failed:
 
 stockade_syscall:
     .cfi_startproc
-    cmpb $0, (%rdi)
+    .cfi_def_cfa_offset 0
+    .cfi_register %rip, %r12
+    cmpb $0, (%rcx)
     jne stockade_syscall_interrupted
-    mov %rsi, %rax
-    mov (%rdx), %rdi
-    mov 8(%rdx), %rsi
-    mov 24(%rdx), %r10
-    mov 32(%rdx), %r8
-    mov 40(%rdx), %r9
-    mov 16(%rdx), %rdx
     syscall
 stockade_syscall_done:
-    ret
+    jmp *%r12
 stockade_syscall_interrupted:
     mov $-{interrupted}, %rax
-    ret
+    jmp *%r12
     .cfi_endproc
 .popsection
 "#,

@@ -4,6 +4,7 @@ use std::arch::{asm, global_asm};
 use std::cell::Cell;
 use std::io;
 use std::mem::offset_of;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::signals::HANDLED_SIGNALS;
 use super::{Activation, Slots};
@@ -18,7 +19,8 @@ const MIN_SIGNAL_STACK_SIZE: usize = 32 << 10;
 /// it with a constant. It starts out zeroed.
 #[repr(C)]
 pub(super) struct ThreadBlock {
-    pub slots: Cell<Slots>,
+    /// The guest writes single words, and a wider load of them would stall. Atomics are never merged.
+    slots: [AtomicU64; 3],
     /// The innermost call into a guest, or null.
     pub activation: Cell<*mut Activation>,
     /// The kernel's id of this thread once it is prepared.
@@ -44,12 +46,20 @@ pub(crate) fn slots_offset() -> i32 {
 
 #[inline]
 pub(crate) fn slots() -> Slots {
-    block().slots.get()
+    let [stack_pointer, stack_limit, thread_pointer] = &block().slots;
+    Slots {
+        stack_pointer: stack_pointer.load(Relaxed),
+        stack_limit: stack_limit.load(Relaxed),
+        thread_pointer: thread_pointer.load(Relaxed),
+    }
 }
 
 #[inline]
 pub(crate) fn set_slots(slots: Slots) {
-    block().slots.set(slots);
+    let [stack_pointer, stack_limit, thread_pointer] = &block().slots;
+    stack_pointer.store(slots.stack_pointer, Relaxed);
+    stack_limit.store(slots.stack_limit, Relaxed);
+    thread_pointer.store(slots.thread_pointer, Relaxed);
 }
 
 /// The kernel's id of this thread, which must have been prepared.
