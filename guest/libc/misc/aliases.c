@@ -23,6 +23,7 @@ LARGE(__fxstat) LARGE(__fxstatat) LARGE(__lxstat) LARGE(__xstat)
 #define INTERNAL(name) ALIAS(__##name, name)
 INTERNAL(bzero) INTERNAL(getpagesize) INTERNAL(mbrlen) INTERNAL(mbrtowc) INTERNAL(mempcpy) INTERNAL(rawmemchr)
 INTERNAL(strcasecmp) INTERNAL(strdup) INTERNAL(strndup) INTERNAL(strtok_r) INTERNAL(sysconf)
+INTERNAL(res_init)
 
 #define C23(name) ALIAS(__isoc23_##name, name)
 C23(vfscanf) C23(vfwscanf) C23(vscanf) C23(vsscanf) C23(vswscanf) C23(vwscanf)

@@ -44,6 +44,9 @@ FILE *volatile __stdin_used = &__stdin_FILE;
 FILE *volatile __stdout_used = &__stdout_FILE;
 FILE *volatile __stderr_used = &__stderr_FILE;
 
+// Set in a library. It learns when a standard stream is first written after a flush.
+void (*__stockade_on_output)(void);
+
 // Readies a stream for writing. Standard output's buffering is decided before its first byte, so that
 // a first line to a pipe waits like all the others.
 int __towrite(FILE *file) {
@@ -58,6 +61,7 @@ int __towrite(FILE *file) {
         if (__syscall(SYS_ioctl, file->fd, TIOCGWINSZ, &window) == 0) file->lbf = '\n';
         file->flags |= F_SVB;
     }
+    if (__stockade_on_output && (file == &__stdout_FILE || file == &__stderr_FILE)) __stockade_on_output();
     file->rpos = file->rend = NULL;
     file->wpos = file->wbase = file->buf;
     file->wend = file->buf + file->buf_size;
