@@ -41,7 +41,8 @@ static void on_cancel_signal(int signal) {
 int pthread_cancel(pthread_t thread) {
     if (!end_thread) {
         // Unlike sigaction(), this accepts libc's own signals.
-        __libc_sigaction(SIGCANCEL, &(struct sigaction){.sa_handler = on_cancel_signal, .sa_flags = SA_RESTART}, NULL);
+        __libc_sigaction(SIGCANCEL,
+                         &(struct sigaction){.sa_handler = on_cancel_signal, .sa_flags = SA_RESTART}, NULL);
         end_thread = pthread_exit;
     }
     __stockade_may_cancel = 1;

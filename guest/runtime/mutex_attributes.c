@@ -16,7 +16,8 @@ int pthread_mutexattr_setprotocol(pthread_mutexattr_t *attributes, int protocol)
     return set_flag(attributes, INHERITS_PRIORITY, protocol == PTHREAD_PRIO_INHERIT);
 }
 
-int __musl_pthread_mutex_init(pthread_mutex_t *restrict mutex, const pthread_mutexattr_t *restrict attributes);
+int __musl_pthread_mutex_init(pthread_mutex_t *restrict mutex,
+                              const pthread_mutexattr_t *restrict attributes);
 
 // All guest threads have one priority, so there is none to inherit.
 int pthread_mutex_init(pthread_mutex_t *restrict mutex, const pthread_mutexattr_t *restrict attributes) {

@@ -37,7 +37,8 @@ static void on_swallowed(_Unwind_Reason_Code reason, struct _Unwind_Exception *t
 }
 
 static _Noreturn void unwind(void) {
-    exception = (struct _Unwind_Exception){.exception_class = THREAD_EXIT_CLASS, .exception_cleanup = on_swallowed};
+    exception =
+        (struct _Unwind_Exception){.exception_class = THREAD_EXIT_CLASS, .exception_cleanup = on_swallowed};
     _Unwind_ForcedUnwind(&exception, before_frame, __pthread_self()->result);
     abort();
 }

@@ -32,6 +32,7 @@ int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...
     int *child_id = va_arg(rest, int *);
     va_end(rest);
     char *limit = (char *)thread->stack - thread->stack_size;
+
     struct {
         uint64_t flags, descriptor;
         int *child_id, *parent_id;
@@ -40,6 +41,7 @@ int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...
         uint64_t stack_size;
         pthread_t thread;
     } arguments = {flags, 0, child_id, parent_id, 0, limit, (char *)stack - limit, thread};
+
     __stockade_may_cancel = 1;
     return __syscall(SYS_clone3, &arguments, sizeof arguments, function, argument);
 }
@@ -58,12 +60,15 @@ static void *run_thread(void *data) {
     return result;
 }
 
-int pthread_create(pthread_t *restrict thread, const pthread_attr_t *restrict given, void *(*function)(void *),
-                   void *restrict argument) {
+int pthread_create(pthread_t *restrict thread, const pthread_attr_t *restrict given,
+                   void *(*function)(void *), void *restrict argument) {
     pthread_attr_t attributes;
-    if (given) attributes = *given;
-    else pthread_attr_init(&attributes);
-    if (!attributes._a_stackaddr && !attributes.has_chosen_size && attributes._a_stacksize == DEFAULT_STACK_MAX)
+    if (given)
+        attributes = *given;
+    else
+        pthread_attr_init(&attributes);
+    if (!attributes._a_stackaddr && !attributes.has_chosen_size &&
+        attributes._a_stacksize == DEFAULT_STACK_MAX)
         attributes._a_stacksize = __stockade_service_default_stack_size();
 
     struct start *start = __libc_malloc(sizeof *start);
@@ -82,6 +87,7 @@ int thrd_create(thrd_t *thread, thrd_start_t function, void *argument) {
 
 int pthread_attr_setstacksize(pthread_attr_t *attributes, size_t size) {
     enum { GLIBC_STACK_MIN = 16384 };
+
     if (size < GLIBC_STACK_MIN || size > SIZE_MAX / 4) return EINVAL;
     attributes->_a_stackaddr = 0;
     attributes->_a_stacksize = size;

@@ -46,6 +46,7 @@ static _Noreturn void switch_to(ucontext_t *context, bool coroutine_has_ended) {
 
 // Under another name, because clang knows the usual signature.
 int get_context(void *data, void *unused) __asm__("getcontext");
+
 int get_context(void *data, void *unused) {
     ucontext_t *context = data;
     save_modes(context);
@@ -75,8 +76,10 @@ __attribute__((noinline)) static void call_with_many(const struct start *start) 
 static _Noreturn void run_coroutine(const struct start *start) {
     const long *each = start->arguments;
     typedef void function(long, long, long, long, long, long);
-    if (start->count > IN_REGISTERS) call_with_many(start);
-    else ((function *)start->function)(each[0], each[1], each[2], each[3], each[4], each[5]);
+    if (start->count > IN_REGISTERS)
+        call_with_many(start);
+    else
+        ((function *)start->function)(each[0], each[1], each[2], each[3], each[4], each[5]);
     if (!start->successor) exit(0);
     switch_to(start->successor, true);
 }

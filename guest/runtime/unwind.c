@@ -8,7 +8,8 @@
 // An exception's private_1 holds the stop function of a forced unwinding, or zero. Its private_2 holds
 // that function's argument, or else names the frame that catches.
 
-__attribute__((always_inline)) static inline bool next_frame(struct _Unwind_Context *context, bool handlers_only) {
+__attribute__((always_inline)) static inline bool next_frame(struct _Unwind_Context *context,
+                                                             bool handlers_only) {
     return __stockade_service_next_frame(&context->frame, handlers_only);
 }
 
@@ -20,7 +21,8 @@ static _Unwind_Reason_Code ask_personality(struct _Unwind_Context *context, _Unw
 }
 
 // Returns, with true, if the frame has nothing to do.
-static bool clean_up(struct _Unwind_Context *context, _Unwind_Action actions, struct _Unwind_Exception *exception) {
+static bool clean_up(struct _Unwind_Context *context, _Unwind_Action actions,
+                     struct _Unwind_Exception *exception) {
     _Unwind_Reason_Code answer = ask_personality(context, actions | _UA_CLEANUP_PHASE, exception);
     if (answer == _URC_INSTALL_CONTEXT && context->address == CODE_BASE + context->frame.landing_pad)
         __stockade_service_land(context->frame.return_slot, context->values[0], context->values[1]);
@@ -64,7 +66,8 @@ _Unwind_Reason_Code _Unwind_RaiseException(struct _Unwind_Exception *exception) 
     return unwind_to_handler(exception);
 }
 
-_Unwind_Reason_Code _Unwind_ForcedUnwind(struct _Unwind_Exception *exception, _Unwind_Stop_Fn stop, void *data) {
+_Unwind_Reason_Code _Unwind_ForcedUnwind(struct _Unwind_Exception *exception, _Unwind_Stop_Fn stop,
+                                         void *data) {
     exception->private_1 = (uintptr_t)stop;
     exception->private_2 = (uintptr_t)data;
     return unwind_by_force(exception);
@@ -102,8 +105,10 @@ __attribute__((noinline)) void *__stockade_return_address(unsigned level) {
 
 // C has cleanups only, and the host already knows the pad of each call.
 _Unwind_Reason_Code __gcc_personality_v0(int version, _Unwind_Action actions, uint64_t class,
-                                         struct _Unwind_Exception *exception, struct _Unwind_Context *context) {
-    if (!(actions & _UA_CLEANUP_PHASE) || context->frame.landing_pad == NO_LANDING_PAD) return _URC_CONTINUE_UNWIND;
+                                         struct _Unwind_Exception *exception,
+                                         struct _Unwind_Context *context) {
+    if (!(actions & _UA_CLEANUP_PHASE) || context->frame.landing_pad == NO_LANDING_PAD)
+        return _URC_CONTINUE_UNWIND;
     _Unwind_SetGR(context, 0, (uintptr_t)exception);
     _Unwind_SetGR(context, 1, 0);
     _Unwind_SetIP(context, CODE_BASE + context->frame.landing_pad);
@@ -122,6 +127,7 @@ void _Unwind_SetGR(struct _Unwind_Context *context, int number, _Unwind_Word val
 }
 
 _Unwind_Word _Unwind_GetIP(struct _Unwind_Context *context) { return CODE_BASE + context->frame.offset; }
+
 void _Unwind_SetIP(struct _Unwind_Context *context, _Unwind_Word address) { context->address = address; }
 
 _Unwind_Word _Unwind_GetIPInfo(struct _Unwind_Context *context, int *is_before_instruction) {
@@ -130,8 +136,13 @@ _Unwind_Word _Unwind_GetIPInfo(struct _Unwind_Context *context, int *is_before_i
 }
 
 _Unwind_Word _Unwind_GetCFA(struct _Unwind_Context *context) { return context->frame.native_stack; }
-_Unwind_Ptr _Unwind_GetRegionStart(struct _Unwind_Context *context) { return CODE_BASE + context->frame.function_start; }
+
+_Unwind_Ptr _Unwind_GetRegionStart(struct _Unwind_Context *context) {
+    return CODE_BASE + context->frame.function_start;
+}
+
 _Unwind_Ptr _Unwind_GetDataRelBase(struct _Unwind_Context *context) { return 0; }
+
 _Unwind_Ptr _Unwind_GetTextRelBase(struct _Unwind_Context *context) { return CODE_BASE; }
 
 void *_Unwind_GetLanguageSpecificData(struct _Unwind_Context *context) {

@@ -15,6 +15,7 @@ static inline long __stockade_call_host(long number, const volatile int *cancell
         unsigned long bits;
         double real;
     } selector = {(unsigned)number | (unsigned long)cancelled << 32};
+
     return __stockade_service_syscall(a, b, c, d, e, f, selector.real);
 }
 

@@ -139,6 +139,7 @@ std::arch::global_asm!(
     other_mxcsr = const offset_of!(Machine, other_float_control) + offset_of!(FloatControl, mxcsr),
     other_x87 = const offset_of!(Machine, other_float_control) + offset_of!(FloatControl, x87),
     uses_x87 = const Machine::X87,
+    uses_x87_environment = const Machine::X87_ENVIRONMENT,
     uses_mxcsr = const Machine::MXCSR,
     uses_wide_vectors = const Machine::WIDE_VECTORS,
     uses_high_vectors = const Machine::HIGH_VECTORS,

@@ -28,9 +28,16 @@
     jz 2f
     fnstcw {scratch}(%rbx)
     movzwl {scratch}(%rbx), %eax
-    cmp {other_x87}(%rbx), %eax
+    .if \clear_registers
+    # fnstenv would show where the host's last x87 instruction and its operand lie.
+    testb ${uses_x87_environment}, {usage}(%rbx)
+    jz 1f
+    fninit
+    jmp 4f
+    .endif
+1:  cmp {other_x87}(%rbx), %eax
     je 1f
-    fldcw {other_x87}(%rbx)
+4:  fldcw {other_x87}(%rbx)
     mov %eax, {other_x87}(%rbx)
 1:
     .if \clear_registers

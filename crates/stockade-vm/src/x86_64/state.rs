@@ -126,12 +126,14 @@ impl Machine {
     pub(super) const WIDE_VECTORS: u32 = 4;
     pub(super) const HIGH_VECTORS: u32 = 8;
     pub(super) const MASKS: u32 = 16;
+    pub(super) const X87_ENVIRONMENT: u32 = 32;
 
     pub(crate) fn new(memory_base: usize, usage: ProcessorUsage) -> Self {
         const SSE_COMPONENT: u32 = 0x02;
         let (avx, avx512) = (is_x86_feature_detected!("avx"), is_x86_feature_detected!("avx512f"));
         let parts = [
             (usage.x87 || usage.writes_x87_control, Self::X87, 0x01),
+            (usage.writes_x87_control, Self::X87_ENVIRONMENT, 0),
             (usage.reads_mxcsr || usage.writes_mxcsr, Self::MXCSR, 0),
             (avx && usage.vector_width > VectorWidth::Xmm, Self::WIDE_VECTORS, 0x44),
             (avx512 && usage.high_vector_registers, Self::HIGH_VECTORS, 0x80),

@@ -104,6 +104,18 @@ fn each_side_keeps_its_own_floating_point_state() {
 }
 
 #[test]
+fn the_x87_environment_shows_no_address_of_the_host() {
+    let mut thread =
+        thread(&[code!("sub $40, %rsp; call 8b-16; fnstenv (%rsp); mov 12(%rsp), %eax; add $40, %rsp; ret")]);
+    let use_x87 = |_: Caller<'_>| {
+        // SAFETY: this leaves the x87 stack empty.
+        unsafe { asm!("fld1; fstp st(0)", clobber_abi("C")) };
+        Ok(())
+    };
+    assert_eq!(call_with(&mut thread, 0, use_x87).unwrap(), 0);
+}
+
+#[test]
 fn a_pending_x87_exception_stays_out_of_the_host() {
     let function = code!("push $0; fldcw (%rsp); .rept 9; fld1; .endr; pop %rax; mov $5, %eax; ret");
     assert_eq!(call(&mut thread(&[function]), 0).unwrap(), 5);
