@@ -46,7 +46,7 @@ pub fn locate(folder: BorrowedFd, path: &[u8], flags: OFlags) -> Result<OwnedFd>
 }
 
 /// Opens `path`. Fails with `ELOOP` if the way there has a link.
-#[inline]
+#[inline(always)]
 pub fn open(task: &Task, folder: BorrowedFd, path: &[u8], flags: OFlags, mode: u32) -> Result<OwnedFd> {
     let open = |resolve| host::open(task, folder, path, flags | OFlags::NOCTTY, mode, resolve);
     match open(CONFINED_TO_ONE_MOUNT) {

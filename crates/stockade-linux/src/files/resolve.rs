@@ -50,6 +50,7 @@ pub struct HostPath<'a> {
 ///
 /// Few paths hold a link, so the first try assumes none, and asks the host nothing. If the operation meets
 /// one it fails with `ELOOP`, and runs again after each name has been examined.
+#[inline(always)]
 pub fn with_place<'a, T>(
     linux: &'a Linux,
     folder: i32,
@@ -57,9 +58,13 @@ pub fn with_place<'a, T>(
     last: LastLink,
     mut operation: impl FnMut(Place<'a>) -> Result<T>,
 ) -> Result<T> {
-    match operation(resolve(linux, folder, path, last, false)?) {
-        Err(Errno::LOOP) => operation(resolve(linux, folder, path, last, true)?),
-        result => result,
+    // One call of `operation`, so that it is inlined.
+    let mut is_careful = false;
+    loop {
+        match operation(resolve(linux, folder, path, last, is_careful)?) {
+            Err(Errno::LOOP) if !is_careful => is_careful = true,
+            result => return result,
+        }
     }
 }
 

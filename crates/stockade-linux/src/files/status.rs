@@ -39,6 +39,7 @@ pub fn stat_at<S: Status>(task: &Task, folder: i32, path: u64, flags: i32, resul
     task.put(result, &status_at::<S>(task, folder, &path, flags)?).map(|()| 0)
 }
 
+#[inline]
 pub fn fstat(task: &Task, descriptor: i32, result: u64) -> Result {
     let status: Stat = status_of(task.linux(), &*task.linux().descriptors.get(descriptor)?)?;
     task.put(result, &status).map(|()| 0)
@@ -91,7 +92,7 @@ pub fn readlink(task: &Task, folder: i32, path: u64, buffer: u64, size: i32) -> 
     task.put_bytes(buffer, &target).map(|()| target.len() as u64)
 }
 
-#[inline]
+#[inline(always)]
 fn status_at<S: Status>(task: &Task, folder: i32, path: &[u8], flags: i32) -> Result<S> {
     let linux = task.linux();
     let (last, open_flags) = match flags & libc::AT_SYMLINK_NOFOLLOW {
@@ -126,6 +127,7 @@ pub fn is_regular(file: &OpenFile) -> bool {
     mode.map(FileType::from_raw_mode) == Some(FileType::RegularFile)
 }
 
+#[inline]
 pub fn status_of<S: Status>(linux: &Linux, file: &OpenFile) -> Result<S> {
     let status = match (&file.kind, file.host()) {
         (_, Some(host)) => return S::on_host(host, c""),
@@ -157,6 +159,7 @@ fn virtual_file(mode: u32, inode: u64) -> Stat {
 }
 
 impl Status for Stat {
+    #[inline(always)]
     fn on_host(folder: BorrowedFd, name: &CStr) -> Result<Self> {
         host::stat(folder, name)
     }

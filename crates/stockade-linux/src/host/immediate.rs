@@ -5,9 +5,10 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 use std::ptr::{null, null_mut};
 
 use bytemuck::{Pod, Zeroable};
+use syscalls::{Sysno, syscall};
 
 use super::RangeLock;
-use crate::errno::{self, Result};
+use crate::errno::{self, Errno, Result};
 use crate::guest::{Timespec, Timeval};
 
 /// Room for the largest address that a guest's socket can have: `struct sockaddr_in6`.
@@ -61,24 +62,18 @@ pub type FileSystemStatus = [u64; 15];
 pub type TerminalSettings = [u32; 9];
 
 /// The status of `name` in `folder`, never of a link's target. An empty name stands for `folder` itself.
-#[inline]
+#[inline(always)]
 pub fn stat(folder: BorrowedFd, name: &CStr) -> Result<Stat> {
     let (mut status, folder) = (Stat::default(), folder.as_raw_fd());
-    // SAFETY: both calls write one `struct stat`.
-    checked(unsafe {
+    // SAFETY: both calls write one `struct stat`. Unlike libc's, these are made in line.
+    let result = unsafe {
         if name.is_empty() {
-            libc::syscall(libc::SYS_fstat, folder, &raw mut status)
+            syscall!(Sysno::fstat, folder, &raw mut status)
         } else {
-            libc::syscall(
-                libc::SYS_newfstatat,
-                folder,
-                name.as_ptr(),
-                &raw mut status,
-                libc::AT_SYMLINK_NOFOLLOW,
-            )
+            syscall!(Sysno::newfstatat, folder, name.as_ptr(), &raw mut status, libc::AT_SYMLINK_NOFOLLOW)
         }
-    })?;
-    Ok(status)
+    };
+    result.map(|_| status).map_err(|error| Errno::from_raw_os_error(error.into_raw()))
 }
 
 /// Like [`stat`].

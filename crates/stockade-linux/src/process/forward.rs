@@ -3,34 +3,28 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
-use std::io::{self, Read};
-use std::os::fd::IntoRawFd;
+use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use rustix::thread::futex;
 
 use super::Process;
 
 const FORWARDED: [c_int; 6] =
     [libc::SIGINT, libc::SIGTERM, libc::SIGWINCH, libc::SIGHUP, libc::SIGUSR1, libc::SIGUSR2];
 
-/// A handler may not take locks, so it hands each signal to a thread through this pipe.
-static PIPE: AtomicI32 = AtomicI32::new(-1);
+/// A handler may not take locks, so it hands each signal to a thread, as a bit of this futex.
+static PENDING: AtomicU32 = AtomicU32::new(0);
 
 /// From now on, sends `process` the signals with which users and terminals steer a program. Those that
 /// the host ignores, as under `nohup`, stay ignored.
 ///
-/// This replaces the host's own handlers, so it is for a command and not for a library.
+/// This replaces the host's own handlers, and keeps `process` for ever, so it is for a command and not
+/// for a library.
 pub fn forward_signals(process: &Arc<Process>) -> io::Result<()> {
-    let (mut reader, writer) = io::pipe()?;
-    rustix::io::ioctl_fionbio(&writer, true)?;
-    let process = Arc::downgrade(process);
-    std::thread::Builder::new().name("stockade-signal".into()).spawn(move || {
-        let mut signal = [0];
-        while reader.read_exact(&mut signal).is_ok() {
-            process.upgrade().inspect(|process| process.send_signal(u8::from_ne_bytes(signal).into()));
-        }
-    })?;
-    PIPE.store(writer.into_raw_fd(), Ordering::Release);
+    let process = Arc::clone(process);
+    std::thread::Builder::new().name("stockade-signal".into()).spawn(move || relay(&process))?;
     for signal in FORWARDED {
         // SAFETY: the structure is valid, and the handler has the signature for its flags.
         unsafe {
@@ -46,9 +40,23 @@ pub fn forward_signals(process: &Arc<Process>) -> io::Result<()> {
     Ok(())
 }
 
+fn relay(process: &Process) -> ! {
+    // While two threads share a table of descriptors, the kernel counts references and takes a lock on
+    // each use of one, which adds a third to a small system call.
+    // SAFETY: this empties only the thread's own copy of the table. The thread uses no descriptor, and
+    // never drops the process that owns some.
+    unsafe { libc::syscall(libc::SYS_close_range, 0, u32::MAX, libc::CLOSE_RANGE_UNSHARE) };
+    loop {
+        let _ = futex::wait(&PENDING, futex::Flags::PRIVATE, 0, None);
+        let pending = PENDING.swap(0, Ordering::Relaxed);
+        for signal in FORWARDED.into_iter().filter(|signal| pending >> signal & 1 != 0) {
+            process.send_signal(signal);
+        }
+    }
+}
+
 extern "C" fn handle(signal: c_int) {
-    // SAFETY: the pipe is never closed.
-    let pipe = unsafe { std::os::fd::BorrowedFd::borrow_raw(PIPE.load(Ordering::Acquire)) };
-    // This leaves `errno` alone. A full pipe already holds more signals than anyone waits for.
-    let _ = rustix::io::write(pipe, &[signal as u8]);
+    PENDING.fetch_or(1 << signal, Ordering::Relaxed);
+    // This leaves `errno` alone.
+    let _ = futex::wake(&PENDING, futex::Flags::PRIVATE, 1);
 }
