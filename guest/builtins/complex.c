@@ -33,7 +33,8 @@
             scale = 0.5;                                                                                     \
         else if (divisor < epsilon && dividend < largest * epsilon)                                          \
             scale = 1 / epsilon;                                                                             \
-        else if (dividend < smallest / epsilon && divisor < largest / 2 * epsilon)                           \
+        else if ((MAGNITUDE(a) < smallest || MAGNITUDE(b) < smallest) &&                                     \
+                 dividend < largest / 2 * epsilon && divisor < largest / 2 * epsilon)                        \
             scale = 1 / epsilon;                                                                             \
         a *= scale, b *= scale, c *= scale, d *= scale;                                                      \
         type real, imaginary, infinity = __builtin_inf();                                                    \

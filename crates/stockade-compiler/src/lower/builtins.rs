@@ -4,10 +4,25 @@ use anyhow::{Result, bail};
 use stockade_image::abi::ThreadSlot;
 
 use super::stack_object;
-use crate::llvm::{Builder, Module, Opcode, Value};
+use crate::llvm::{Builder, Module, Opcode, Place, TailCall, Value};
 
 /// glibc's `jmp_buf`, in words.
 const JUMP_BUFFER_WORDS: u64 = 25;
+
+/// A tail call would remove a frame that a function asks about: its own, or its caller's.
+pub fn keep_inspected_frames(module: &Module) {
+    let intrinsics =
+        module.functions().into_iter().filter(|function| function.name().starts_with("llvm.returnaddress"));
+    for function in intrinsics.flat_map(Value::users).map(|call| call.block().function()) {
+        function
+            .add_attribute(Place::Function, module.context().text_attribute("disable-tail-calls", "true"));
+        for call in
+            function.users().into_iter().filter(|user| user.tail_call() == TailCall::LLVMTailCallKindTail)
+        {
+            call.set_tail_call(TailCall::LLVMTailCallKindNone);
+        }
+    }
+}
 
 /// Returns whether it replaced `call`.
 pub fn lower(module: &Module, call: Value) -> Result<bool> {
@@ -19,9 +34,6 @@ pub fn lower(module: &Module, call: Value) -> Result<bool> {
         // Programs compare these between functions, to measure the stack or find its direction.
         "frameaddress" | "addressofreturnaddress" | "eh.dwarf.cfa" | "sponentry" => frame_record(call),
         "returnaddress" => {
-            // A tail call would remove the frame that is asked about.
-            let key = context.text_attribute("disable-tail-calls", "true");
-            call.block().function().add_attribute(crate::llvm::Place::Function, key);
             builder.call_library(module, "__stockade_return_address", result, &[call.operand(0)])
         }
         "stackaddress" => stack_pointer(),

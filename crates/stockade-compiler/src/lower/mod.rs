@@ -23,6 +23,7 @@ pub use symbols::bind_locally;
 
 /// The steps that need the whole program.
 pub fn lower_symbols(module: &Module) -> LabelCounts {
+    builtins::keep_inspected_frames(module);
     symbols::list_constructors(module);
     symbols::assign_sections(module);
     branches::number_labels(module)

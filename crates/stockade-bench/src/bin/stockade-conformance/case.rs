@@ -15,6 +15,8 @@ use stockade_bench::{Project, output_of};
 
 /// Far above what a native run may take, since only a hang is a fault.
 const SANDBOX_TIMEOUT: &str = "60s";
+/// Stands for the output of a program that prints something else on each native run. Its status counts.
+const VARYING_OUTPUT: &str = "(varies)\n";
 const REFUSAL_STATUS: i32 = 125;
 
 pub struct Case {
@@ -59,7 +61,7 @@ impl Case {
 
         let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         let failure = self.folder.join("failure");
-        if output.status.success() && stdout == expected {
+        if output.status.success() && (stdout == expected || expected == VARYING_OUTPUT) {
             if failure.exists() {
                 fs::remove_file(failure)?;
             }
@@ -90,7 +92,12 @@ impl Case {
 /// Links a program with `clang`, runs it in `folder` for at most `timeout`, and returns what it prints.
 pub fn native_output(clang: &mut Command, folder: &Path, timeout: &str) -> Result<String> {
     output_of(clang.args(["-lm", "-o", "native"]).current_dir(folder))?;
-    let output = output_of(Command::new("timeout").args([timeout, "./native"]).current_dir(folder));
+    let run = || output_of(Command::new("timeout").args([timeout, "./native"]).current_dir(folder));
+    // Addresses change from run to run.
+    let output = run().and_then(|first| {
+        let varies = first.contains("0x") && run()? != first;
+        Ok(if varies { VARYING_OUTPUT.to_owned() } else { first })
+    });
     fs::remove_file(folder.join("native"))?;
     output
 }
