@@ -44,6 +44,8 @@ lint:
 	cargo fmt --all --check
 	find tests/projects -name "*.rs" -exec rustfmt --check --edition 2024 {} +
 	shellcheck .ci/run scripts/*.sh
+	scripts/vendor-sources.sh
+	$(TOOLS)/llvm/bin/clang -fsyntax-only -Wall -Wextra -Werror -Itarget/sources/libsqlite3-sys/sqlite3 examples/*.c
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
 
 ## Builds and tests third-party projects through their own build files.

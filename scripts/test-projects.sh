@@ -75,7 +75,11 @@ test_zstd() {
     tests/zstreamtest -s1 -i50 --no-big-tests
     tests/invalidDictionaries
     tests/poolTests
-    make check
+    # Where the suite finds readelf, it checks the program's ELF headers, which an image does not have.
+    mkdir tools
+    printf '%s\n' '#!/bin/sh' "[ \"\$1\" != readelf ] && command -v \"\$1\"" >tools/which
+    chmod +x tools/which
+    PATH=$PWD/tools:$PATH STOCKADE_OPTIONS+=" --env ZSTD_CLEVEL --env ZSTD_NBTHREADS" make check
 }
 
 test_xz() {
@@ -83,7 +87,7 @@ test_xz() {
     ./configure
     make
     make check
-    expect_images tests/test_check src/xz/.libs/xz
+    expect_images tests/.libs/test_check src/xz/.libs/xz
 }
 
 test_jsoncpp() {

@@ -9,8 +9,26 @@ pub const CLANG_FLAG: &str = "clang-flag";
 /// Flags for clang whose value is attached or follows.
 const WITH_VALUE: [&str; 8] = ["-I", "-D", "-U", "-include", "-imacros", "-isystem", "-iquote", "-idirafter"];
 /// How the other flags for clang begin.
-const BEGINNINGS: [&str; 11] =
-    ["-std=", "--std=", "--embed-dir=", "-f", "-W", "-m", "-g", "-w", "-pthread", "-pedantic", "-ansi"];
+const BEGINNINGS: &[&str] = &[
+    "--embed-dir=",
+    "--std=",
+    "-W",
+    "-ansi",
+    "-f",
+    "-g",
+    "-m",
+    "-no-pie",
+    "-pedantic",
+    "-pie",
+    "-pipe",
+    "-pthread",
+    "-rdynamic",
+    "-static",
+    "-std=",
+    "-stdlib=libc++",
+    "-trigraphs",
+    "-w",
+];
 /// Clang's other names for optimisation levels.
 const LEVELS: [(&str, &str); 5] =
     [("-O", "-O1"), ("-Og", "-O1"), ("-Os", "-O2"), ("-Oz", "-O2"), ("-Ofast", "-O3")];
@@ -54,7 +72,7 @@ pub fn normalise(command: &clap::Command, arguments: &[OsString]) -> Vec<OsStrin
                 rest.next()
                     .map_or(vec![argument.clone()], |value| vec![for_clang(argument), for_clang(value)]),
             );
-        } else if WITH_VALUE.iter().chain(&BEGINNINGS).any(|beginning| text.starts_with(beginning)) {
+        } else if WITH_VALUE.iter().chain(BEGINNINGS).any(|beginning| text.starts_with(beginning)) {
             words.push(for_clang(argument));
         } else {
             words.push(argument.clone());

@@ -51,7 +51,7 @@ fn passes_flags_to_clang() {
     for (flags, status) in [
         ("-Iinclude", 3),
         ("-I include -DSTATUS=4 -U STATUS", 3),
-        ("-isystem include -pthread -lm -g -Wall -Wl,-s", 3),
+        ("-isystem include -pthread -lm -g -Wall -Werror -Wl,-s -static", 3),
         ("-include include/status.h", 3),
         ("-std=c11 -D 'STATUS=__STDC_VERSION__ % 100'", 12),
         ("-funsigned-char '-DSTATUS=((char)-1 > 0)'", 1),
