@@ -31,9 +31,9 @@ fn an_executed_program_takes_its_grants_from_the_environment() {
     workspace.run("stockade cc show.c -o show").gives(0, "");
     workspace.run("./show my*/note").says(1, &["STOCKADE_OPTIONS='--dir .'"]);
     workspace.run(r#"STOCKADE_OPTIONS="--dir 'my data'" ./show my*/note"#).gives(0, "hello\n");
-    workspace.run("STOCKADE_OPTIONS=--dri ./show").is_refused(&["STOCKADE_OPTIONS", "--dri"]);
-    workspace.run("STOCKADE_OPTIONS=\"'\" ./show").is_refused(&["STOCKADE_OPTIONS", "quote"]);
-    workspace.run("sed -i '1s/exec$/exec --dir ./' show && ./show my*/note").is_refused(&[]);
+    workspace.run("STOCKADE_OPTIONS=--dri ./show").refuses(&["STOCKADE_OPTIONS", "--dri"]);
+    workspace.run("STOCKADE_OPTIONS=\"'\" ./show").refuses(&["STOCKADE_OPTIONS", "quote"]);
+    workspace.run("sed -i '1s/exec$/exec --dir ./' show && ./show my*/note").refuses(&[]);
 }
 
 #[test]
@@ -78,8 +78,8 @@ fn a_shared_library_is_an_input_of_later_links() {
     workspace.run(link).gives(0, "");
     workspace.run("stockade cc main.c -L. -ls libs.so.1 && ./a.out").gives(7, "linked\n");
     workspace.run("stockade cc main.c own.c libs.so && ./a.out").gives(8, "linked\n");
-    workspace.run("stockade run libs.so").is_refused(&["libs.so", "library"]);
-    workspace.run("stockade cc -shared main.c -Wl,--no-undefined").is_refused(&["seven", "--no-undefined"]);
+    workspace.run("stockade run libs.so").refuses(&["libs.so", "library"]);
+    workspace.run("stockade cc -shared main.c -Wl,--no-undefined").refuses(&["seven", "--no-undefined"]);
 }
 
 #[test]
@@ -96,11 +96,11 @@ fn a_symbols_default_version_is_linked() {
 fn probes_fail_honestly() {
     let workspace = Workspace::new(&[MAIN, SEVEN, ("bad.c", "}"), ("loop", "@loop")]);
     workspace.run("clang -c seven.c && ar rc libnative.a seven.o").gives(0, "");
-    workspace.run("stockade cc main.c").is_refused(&["seven"]);
-    workspace.run("stockade cc main.c seven.c -labsent").is_refused(&["-labsent"]);
-    workspace.run("stockade cc main.c -L. -lnative").is_refused(&["-lnative", "stockade cc"]);
-    workspace.run("stockade cc main.c seven.c -Wl,--wrap=malloc").is_refused(&["--wrap"]);
-    workspace.run("stockade cc @loop").is_refused(&["loop", "itself"]);
+    workspace.run("stockade cc main.c").refuses(&["seven"]);
+    workspace.run("stockade cc main.c seven.c -labsent").refuses(&["-labsent"]);
+    workspace.run("stockade cc main.c -L. -lnative").refuses(&["-lnative", "stockade cc"]);
+    workspace.run("stockade cc main.c seven.c -Wl,--wrap=malloc").refuses(&["--wrap"]);
+    workspace.run("stockade cc @loop").refuses(&["loop", "itself"]);
     workspace.run("stockade cc bad.c main.c seven.c").says(1, &["bad.c:1"]);
     workspace.run("stockade cc -c -fno-such-flag main.c").says(1, &["-fno-such-flag"]);
     assert!(!workspace.path("a.out").exists());
@@ -110,7 +110,7 @@ fn probes_fail_honestly() {
 fn assembly_is_refused_unless_nothing_is_left_of_it() {
     let assembly = "#ifdef FAST\n.globl seven\nseven: ret\n#endif\n.section .note.GNU-stack,\"\",@progbits\n";
     let workspace = Workspace::new(&[MAIN, SEVEN, ("fast.S", assembly)]);
-    workspace.run("stockade cc -DFAST -c fast.S").is_refused(&["fast.S", "assembly", "portable C"]);
+    workspace.run("stockade cc -DFAST -c fast.S").refuses(&["fast.S", "assembly", "portable C"]);
     workspace.run("stockade cc -c fast.S && stockade cc main.c seven.c fast.o && ./a.out").gives(7, "");
 }
 
@@ -134,6 +134,6 @@ fn builds_runs_and_tests_a_cargo_project() {
         .gives(0, "confined: false\n");
     workspace.run("stockade cargo test --lib 2>&1 | grep -c 'ok. 1 passed'").gives(0, "1\n");
     workspace.run("stockade cargo test --doc 2>&1 | grep -c 'ok. 1 passed'").gives(0, "1\n");
-    workspace.run("stockade cargo build --target wasm32-wasip1").is_refused(&["wasm32-wasip1", "--target"]);
-    workspace.run("cd / && stockade cargo build").is_refused(&["Cargo.toml"]);
+    workspace.run("stockade cargo build --target wasm32-wasip1").refuses(&["wasm32-wasip1", "--target"]);
+    workspace.run("cd / && stockade cargo build").refuses(&["Cargo.toml"]);
 }

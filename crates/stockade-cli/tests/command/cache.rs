@@ -122,7 +122,7 @@ fn the_folder_and_its_size_can_be_chosen() {
     workspace
         .run(&format!("STOCKADE_CACHE=mine STOCKADE_CACHE_SIZE=1K {run} && ls -A mine"))
         .gives(0, "notes\n");
-    workspace.run(&format!("STOCKADE_CACHE_SIZE=big {run}")).is_refused(&["STOCKADE_CACHE_SIZE", "big"]);
+    workspace.run(&format!("STOCKADE_CACHE_SIZE=big {run}")).refuses(&["STOCKADE_CACHE_SIZE", "big"]);
 }
 
 #[test]

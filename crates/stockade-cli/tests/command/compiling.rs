@@ -71,7 +71,7 @@ fn links_three_languages() {
             "#[no_mangle] pub extern \"C\" fn three() -> i32 { let gen = vec![1, 2]; gen.iter().sum() }",
         ),
     ]);
-    workspace.run("stockade run 3*.rs").is_refused(&["rustc could not compile 3 old-style.rs", "gen"]);
+    workspace.run("stockade run 3*.rs").refuses(&["rustc could not compile 3 old-style.rs", "gen"]);
     let build = "stockade build main.c two.cpp 3*.rs -std=c17 -std=c++20 --edition 2021 -o six.stk";
     workspace.run(&format!("{build} && stockade run six.stk")).gives(6, "");
 }
@@ -85,7 +85,7 @@ fn adds_std_to_rust_bitcode_that_lacks_it() {
     workspace.run("rustc -O --emit=llvm-bc plain.rs && stockade run plain.bc").gives(0, "[1, 2]\n");
     workspace
         .run("rustc --emit=llvm-ir needy.rs && stockade run -O0 needy.ll")
-        .is_refused(&["absent", "stockade cargo"]);
+        .refuses(&["absent", "stockade cargo"]);
 }
 
 #[test]
@@ -107,15 +107,15 @@ fn keeps_the_habits_of_lli_and_sulong() {
     ] {
         workspace.run(&format!("stockade run {arguments}")).gives(7, "");
     }
-    workspace.run("stockade run --entry-function eight seven.c").is_refused(&["eight"]);
-    workspace.run("stockade run -lseven main.c").is_refused(&["-lseven", "-L"]);
+    workspace.run("stockade run --entry-function eight seven.c").refuses(&["eight"]);
+    workspace.run("stockade run -lseven main.c").refuses(&["-lseven", "-L"]);
 }
 
 #[test]
 fn warnings_show_as_text_and_do_not_fail_the_build() {
     let workspace = Workspace::new(&[("warn.c", "#warning look \x1b[2J\nint main(void) { return 5; }")]);
     workspace.run("stockade run warn.c").says(5, &["warn.c:1", "warning: look"]);
-    workspace.run("stockade run -Werror warn.c").is_refused(&["clang could not compile warn.c", "look"]);
+    workspace.run("stockade run -Werror warn.c").refuses(&["clang could not compile warn.c", "look"]);
 }
 
 #[test]
@@ -151,27 +151,27 @@ fn bad_input_is_named_with_its_cause() {
         ("native.o", "bitcode"),
         ("arm.bc", "aarch64"),
     ] {
-        workspace.run(&format!("stockade run {file}")).is_refused(&[file, cause]);
+        workspace.run(&format!("stockade run {file}")).refuses(&[file, cause]);
     }
-    workspace.run("stockade run undefined.c").is_refused(&["undefined", "seven"]);
-    workspace.run("stockade run seven.c").is_refused(&["main"]);
+    workspace.run("stockade run undefined.c").refuses(&["undefined", "seven"]);
+    workspace.run("stockade run seven.c").refuses(&["main"]);
 }
 
 #[test]
 fn a_crash_of_the_compiler_is_an_error() {
     let workspace = Workspace::new(&[("seven.ll", RETURN_7)]);
     workspace.intercept("stockade-compiler", "kill -SEGV $$");
-    workspace.run("STOCKADE_HOME=home stockade run seven.ll").is_refused(&["crashed on seven.ll", "SIGSEGV"]);
+    workspace.run("STOCKADE_HOME=home stockade run seven.ll").refuses(&["crashed on seven.ll", "SIGSEGV"]);
 }
 
 #[test]
 fn a_build_never_costs_the_user_a_file() {
     let workspace =
         Workspace::new(&[("echo.c", ECHO), ("bad.c", "}"), ("out.stk", "old"), ("seven", RETURN_7)]);
-    workspace.run("stockade build -o out.stk bad.c").is_refused(&["bad.c"]);
-    workspace.run("stockade build -o bad.c echo.c").is_refused(&["bad.c", "-o"]);
-    workspace.run("stockade build -o ./seven seven").is_refused(&["also an input"]);
-    workspace.run("stockade build -o absent/out.stk echo.c").is_refused(&["cannot write absent/out.stk"]);
+    workspace.run("stockade build -o out.stk bad.c").refuses(&["bad.c"]);
+    workspace.run("stockade build -o bad.c echo.c").refuses(&["bad.c", "-o"]);
+    workspace.run("stockade build -o ./seven seven").refuses(&["also an input"]);
+    workspace.run("stockade build -o absent/out.stk echo.c").refuses(&["cannot write absent/out.stk"]);
     assert_eq!(
         ["out.stk", "bad.c", "seven"].map(|name| workspace.read(name)),
         ["old", "}", RETURN_7].map(str::as_bytes)

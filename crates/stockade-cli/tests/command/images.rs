@@ -21,7 +21,7 @@ fn verify_and_run_reject_the_same_changed_code() {
     workspace.write("changed.stk", image.to_bytes());
     for command in ["verify", "run"] {
         let phrases = ["changed.stk", "function main", &format!("{start:#x}"), "syscall"];
-        workspace.run(&format!("stockade {command} changed.stk")).is_refused(&phrases);
+        workspace.run(&format!("stockade {command} changed.stk")).refuses(&phrases);
     }
 }
 
@@ -30,19 +30,17 @@ fn a_damaged_image_is_refused_by_each_command() {
     let (workspace, _) = with_image();
     workspace.run("head -c -1 echo.stk >cut.stk; : >empty.stk").succeeds();
     for command in ["run", "verify", "inspect", "exec", "build -o new.stk"] {
-        workspace.run(&format!("stockade {command} cut.stk")).is_refused(&["cut.stk", "damaged"]);
-        workspace.run(&format!("stockade {command} empty.stk")).is_refused(&["empty.stk", "empty"]);
+        workspace.run(&format!("stockade {command} cut.stk")).refuses(&["cut.stk", "damaged"]);
+        workspace.run(&format!("stockade {command} empty.stk")).refuses(&["empty.stk", "empty"]);
     }
-    workspace.run("stockade verify echo.c").is_refused(&["echo.c", "stockade build"]);
+    workspace.run("stockade verify echo.c").refuses(&["echo.c", "stockade build"]);
 }
 
 #[test]
 fn an_image_runs_without_an_installation() {
     let (workspace, _) = with_image();
     workspace.run("STOCKADE_HOME=absent stockade run echo.stk hi").gives(1, "hi\n");
-    workspace
-        .run("STOCKADE_HOME=absent stockade run echo.c")
-        .is_refused(&["stockade-compiler", "make build"]);
+    workspace.run("STOCKADE_HOME=absent stockade run echo.c").refuses(&["stockade-compiler", "make build"]);
 }
 
 #[test]
@@ -51,9 +49,9 @@ fn verify_judges_bare_machine_code() {
     workspace.write("good", [0x31, 0xc0, 0xc3]);
     workspace.write("bad", [0x90, 0x8b, 0x07, 0xc3]);
     workspace.run("stockade verify --raw good").gives(0, "good: verified\n");
-    workspace.run("stockade verify --raw bad").is_refused(&["bad", "0x1", "(%rdi)", "%gs"]);
-    workspace.run("stockade verify --raw empty").is_refused(&["empty"]);
-    workspace.run("stockade verify --raw absent").is_refused(&["absent"]);
+    workspace.run("stockade verify --raw bad").refuses(&["bad", "0x1", "(%rdi)", "%gs"]);
+    workspace.run("stockade verify --raw empty").refuses(&["empty"]);
+    workspace.run("stockade verify --raw absent").refuses(&["absent"]);
 }
 
 #[test]
@@ -66,8 +64,8 @@ fn inspect_shows_what_an_image_holds() {
     }
     assert!(!workspace.run("stockade inspect --summary echo.stk").stdout.contains("%gs:"));
     workspace.run("stockade inspect --function main echo.stk | grep -E '^(main|puts):'").gives(0, "main:\n");
-    workspace.run("stockade inspect --function absent echo.stk").is_refused(&["absent"]);
-    workspace.run("stockade inspect echo.stk >/dev/full").is_refused(&["standard output"]);
+    workspace.run("stockade inspect --function absent echo.stk").refuses(&["absent"]);
+    workspace.run("stockade inspect echo.stk >/dev/full").refuses(&["standard output"]);
 
     image.processor = "\x1b[2J".into();
     image.required_features.push("\x1b[2J".into());
@@ -75,14 +73,14 @@ fn inspect_shows_what_an_image_holds() {
     workspace.write("hostile.stk", image.to_bytes());
     let shown = workspace.run("stockade inspect hostile.stk").stdout;
     assert!(shown.contains("\\u{1b}[2J") && !shown.contains('\x1b'));
-    workspace.run("stockade run hostile.stk").is_refused(&["hostile.stk"]);
+    workspace.run("stockade run hostile.stk").refuses(&["hostile.stk"]);
 }
 
 #[test]
 fn doctor_tries_each_language_and_says_how_to_mend() {
     let workspace = Workspace::new(&[("file", "")]);
     workspace.run("set -o pipefail; stockade doctor | grep -c '^ok.*verifies and runs'").gives(0, "3\n");
-    workspace.run("STOCKADE_HOME=absent STOCKADE_CACHE=file stockade doctor >&2").is_refused(&[
+    workspace.run("STOCKADE_HOME=absent STOCKADE_CACHE=file stockade doctor >&2").refuses(&[
         "FAILED  compiler",
         "FAILED  sysroot",
         "make build",

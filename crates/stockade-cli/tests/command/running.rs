@@ -90,7 +90,7 @@ fn a_wrong_command_line_is_stockades_own_error() {
         ("build -o echo.stk", &["INPUTS"]),
         ("exec", &["program"]),
     ] {
-        workspace.run(&format!("stockade {arguments}")).is_refused(phrases);
+        workspace.run(&format!("stockade {arguments}")).refuses(phrases);
     }
 }
 

@@ -121,7 +121,7 @@ impl Outcome {
 
     /// Stockade's own error.
     #[track_caller]
-    pub fn is_refused(self, phrases: &[&str]) {
+    pub fn refuses(self, phrases: &[&str]) {
         self.says(125, phrases);
     }
 }
