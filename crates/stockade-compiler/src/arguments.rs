@@ -6,17 +6,17 @@ use anyhow::{Context as _, Result, bail, ensure};
 use lexopt::prelude::*;
 use stockade_image::{Kind, Recipe};
 
-use crate::input::Input;
+use crate::input::{Input, Inputs};
 
 const USAGE: &str = "usage: stockade-compiler image -o FILE --sysroot FOLDER [--cpu NAME] [-O LEVEL] [--library] \
-                     [--export NAME]... [--entry-function NAME] [--label INDEX=TEXT]... INPUT...\n       \
+                     [--override-optnone] [--export NAME]... [--entry-function NAME] [--label INDEX=TEXT]... INPUT...\n       \
                      stockade-compiler object|assembly -o FILE [--cpu NAME] INPUT...";
 
 pub struct Arguments {
     pub product: Product,
     pub output: PathBuf,
     pub processor: String,
-    pub inputs: Vec<Input>,
+    pub inputs: Inputs,
 }
 
 pub enum Product {
@@ -36,11 +36,12 @@ impl Arguments {
         let command = parser.value().context(USAGE)?.string()?;
         let mut recipe = Recipe { optimisation_level: 2, ..Recipe::default() };
         let (mut output, mut sysroot, mut processor) = (None, None, "native".to_owned());
-        let (mut inputs, mut labels) = (Vec::new(), Vec::new());
+        let (mut inputs, mut labels, mut overrides_optnone) = (Vec::new(), Vec::new(), false);
         while let Some(argument) = parser.next()? {
             match argument {
                 Short('o') => output = Some(parser.value()?.into()),
                 Short('O') => recipe.optimisation_level = parser.value()?.parse()?,
+                Long("override-optnone") => overrides_optnone = true,
                 Long("sysroot") => sysroot = Some(parser.value()?.into()),
                 Long("cpu") => processor = parser.value()?.string()?,
                 Long("library") => recipe.kind = Kind::Library,
@@ -64,6 +65,7 @@ impl Arguments {
             "assembly" => Product::Assembly,
             _ => bail!(USAGE),
         };
+        let inputs = Inputs { files: inputs, overrides_optnone };
         Ok(Self { product, output: output.context(USAGE)?, processor, inputs })
     }
 }

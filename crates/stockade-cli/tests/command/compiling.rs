@@ -201,3 +201,15 @@ fn a_long_compile_shows_progress_on_a_terminal_only() {
     assert!(shown.contains("stockade: generating code (1 s)") && shown.ends_with("\r\x1b[K"), "{shown:?}");
     workspace.run(&format!("{build} -O1")).gives(0, "");
 }
+
+#[test]
+fn bitcode_from_clang_o0_is_optimised_only_on_request() {
+    const IR: &str = "define internal i32 @helper() noinline optnone { ret i32 3 }\n\
+                      define i32 @main() noinline optnone { %status = call i32 @helper() ret i32 %status }";
+    let workspace = Workspace::new(&[("plain.ll", IR)]);
+    let has_helper = |flags| {
+        format!("stockade build {flags} -o x.stk plain.ll; stockade inspect x.stk | grep -c '^helper:'")
+    };
+    workspace.run(&has_helper("")).gives(0, "1\n");
+    workspace.run(&has_helper("-O2")).gives(1, "0\n");
+}

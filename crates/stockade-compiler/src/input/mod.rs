@@ -12,6 +12,12 @@ use crate::llvm::{Context, Linkage, Module};
 use containers::{Contents, Role};
 use unit::Unit;
 
+pub struct Inputs {
+    pub files: Vec<Input>,
+    /// Whether to optimise modules that `clang -O0` marked as not to be.
+    pub overrides_optnone: bool,
+}
+
 pub struct Input {
     pub path: PathBuf,
     /// What messages call it.
@@ -26,14 +32,14 @@ pub struct Merged {
 }
 
 /// Takes from archives what the other inputs and the function `wanted` need, or without one, all.
-pub fn merge(inputs: &[Input], wanted: Option<&str>) -> Result<Merged> {
+pub fn merge(inputs: &Inputs, wanted: Option<&str>) -> Result<Merged> {
     let mut contents = Contents::default();
-    for Input { path, label } in inputs {
+    for Input { path, label } in &inputs.files {
         let bytes = std::fs::read(path).with_context(|| format!("cannot read {label}"))?;
         contents.add_file(label, &bytes).with_context(|| label.clone())?;
     }
     let context = Context::new();
-    let read = |piece: containers::Piece| Unit::read(context, &piece).context(piece.label);
+    let read = |piece: containers::Piece| Unit::read(context, &piece, inputs.overrides_optnone).context(piece.label);
     let mut units = contents.pieces.into_iter().map(read).collect::<Result<Vec<_>>>()?;
     if let Some(wanted) = wanted {
         units = needed_units(units, wanted);

@@ -13,7 +13,7 @@ pub struct Unit {
 }
 
 impl Unit {
-    pub fn read(context: Context, piece: &Piece) -> Result<Self> {
+    pub fn read(context: Context, piece: &Piece, overrides_optnone: bool) -> Result<Self> {
         let module = context
             .parse(&piece.bytes, &piece.label)
             .map_err(|error| unreadable(piece, &error.to_string()))?;
@@ -28,7 +28,7 @@ impl Unit {
         if piece.role == Role::Library {
             act_as_shared_library(&module);
         }
-        let is_optimised = !release_from_optnone(&module)
+        let is_optimised = !(overrides_optnone && release_from_optnone(&module))
             && (flags.iter().any(|key| key == "EnableSplitLTOUnit") || shows_optimisation(&module));
         Ok(Self { label: piece.label.clone(), module, role: piece.role, is_optimised })
     }
@@ -111,7 +111,7 @@ fn act_as_shared_library(module: &Module) {
     }
 }
 
-/// `clang -O0` marks every function as not to be optimised or inlined. Here `-O` decides that.
+/// `clang -O0` marks every function as not to be optimised or inlined. That holds unless the user gives `-O`.
 fn release_from_optnone(module: &Module) -> bool {
     let has = |function: Value, keyword| function.attribute(Place::Function, keyword).is_some();
     let functions = module.defined_functions();
