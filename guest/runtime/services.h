@@ -45,3 +45,5 @@ long __stockade_service_function_start(uint64_t offset);
 
 unsigned long __stockade_service_default_stack_size(void);
 long __stockade_service_thread_name(long thread, const char *new_name, char *old_name);
+// Makes the host of a library flush the standard streams when the call returns.
+void __stockade_service_output_begins(void);

@@ -1,4 +1,4 @@
-// The start of a program: thread-locals, libc's own state, constructors, main.
+// The start of a program or a library: thread-locals, libc's own state, constructors, main.
 // Replaces: env/__libc_start_main.c env/__stack_chk_fail.c thread/__set_thread_area.c
 #include <errno.h>
 #include <stdlib.h>
@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "pthread_impl.h"
+#include "services.h"
 
 // abi::ThreadSlot::ThreadPointer.
 #define THREAD_POINTER (*(void *volatile __seg_fs *)0x53544b10)
@@ -14,9 +15,12 @@ typedef void constructor(int count, char **arguments, char **environment);
 
 extern constructor *const __preinit_array_start[], *const __preinit_array_end[];
 extern constructor *const __init_array_start[], *const __init_array_end[];
+
 extern const struct {
     uint64_t image, image_size, size, align;
 } __stockade_tls;
+
+extern void (*__stockade_on_output)(void);
 int main(int count, char **arguments, char **environment);
 
 void *__dso_handle = &__dso_handle;
@@ -35,6 +39,8 @@ static _Noreturn void fail(const char *message) {
 // Nothing here may touch a thread-local, errno included.
 static void create_main_thread(char *stack_limit, char *stack_top) {
     static struct tls_module module;
+    // Enough for most guests, which then start without a mapping.
+    static _Alignas(16) unsigned char small_block[3072];
     size_t align = __stockade_tls.align < 16 ? 16 : __stockade_tls.align;
     module = (struct tls_module){.image = (void *)__stockade_tls.image,
                                  .len = __stockade_tls.image_size,
@@ -45,7 +51,10 @@ static void create_main_thread(char *stack_limit, char *stack_top) {
     libc.tls_cnt = 1;
     libc.tls_align = align;
     libc.tls_size = (2 * sizeof(void *) + sizeof(struct pthread) + module.size + align + 15) & -16;
-    long memory = __syscall(SYS_mmap, 0, libc.tls_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    long memory = (long)small_block;
+    if (libc.tls_size > sizeof small_block)
+        memory =
+            __syscall(SYS_mmap, 0, libc.tls_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory < 0) fail("the memory limit leaves no room for the guest's thread-locals; raise it\n");
     pthread_t self = __copy_tls((unsigned char *)memory);
     self->stack = stack_top;
@@ -54,7 +63,7 @@ static void create_main_thread(char *stack_limit, char *stack_top) {
 }
 
 // Not inlined, because the compiler takes the thread pointer for a constant and could read it early.
-__attribute__((noinline)) static _Noreturn void run(int count, char **arguments) {
+__attribute__((noinline)) static void initialise(int count, char **arguments) {
     char **environment = arguments + count + 1, **end = environment;
     while (*end) end++;
     __environ = environment;
@@ -70,13 +79,24 @@ __attribute__((noinline)) static _Noreturn void run(int count, char **arguments)
         (*each)(count, arguments, __environ);
     for (constructor *const *each = __init_array_start; each < __init_array_end; each++)
         (*each)(count, arguments, __environ);
+}
+
+__attribute__((noinline)) static _Noreturn void run(int count, char **arguments) {
     exit(main(count, arguments, __environ));
 }
 
-// `stack` is laid out as by Linux: the count of arguments, then the arguments, variables and auxiliary vector.
+// `stack` is laid out as by Linux: the count of arguments, then the arguments, variables and auxiliary
+// vector.
 _Noreturn void __stockade_entry_program_start(long *stack, char *stack_limit, char *stack_top) {
     create_main_thread(stack_limit, stack_top);
+    initialise(stack[0], (char **)(stack + 1));
     run(stack[0], (char **)(stack + 1));
+}
+
+void __stockade_entry_library_start(long *stack, char *stack_limit, char *stack_top) {
+    create_main_thread(stack_limit, stack_top);
+    __stockade_on_output = __stockade_service_output_begins;
+    initialise(stack[0], (char **)(stack + 1));
 }
 
 _Noreturn void __stack_chk_fail(void) {

@@ -51,9 +51,13 @@ static _Unwind_Reason_Code unwind_by_force(struct _Unwind_Exception *exception) 
     }
 }
 
+// Only a debug image defines this.
+__attribute__((weak)) void __stockade_debug_throw(struct _Unwind_Exception *exception);
+
 _Unwind_Reason_Code _Unwind_RaiseException(struct _Unwind_Exception *exception) {
     // libc++abi comes here for `catch (...) { throw; }`, whatever it has caught.
     if (exception->exception_class == THREAD_EXIT_CLASS) return unwind_by_force(exception);
+    if (__stockade_debug_throw) __stockade_debug_throw(exception);
     struct _Unwind_Context context = {0};
     _Unwind_Reason_Code answer = _URC_CONTINUE_UNWIND;
     while (answer == _URC_CONTINUE_UNWIND) {

@@ -71,6 +71,12 @@ pub struct Build {
     /// Source, bitcode, archives or images, or - for standard input
     #[arg(required = true)]
     pub inputs: Vec<PathBuf>,
+    /// Make a library: it needs no main, exports its visible symbols, and imports undefined functions
+    #[arg(long, conflicts_with = "entry_function")]
+    pub library: bool,
+    /// Make a library that exports only these symbols; can be repeated, or be a list with commas
+    #[arg(long, value_name = "NAME", value_delimiter = ',', conflicts_with = "entry_function")]
+    pub export: Vec<String>,
     #[command(flatten, next_help_heading = "Compiling")]
     pub compiling: Compiling,
 }

@@ -8,7 +8,7 @@ use stockade::{Compiler, Image, Language, Result};
 use crate::arguments::{Build, Compiling};
 use crate::progress::Progress;
 
-pub fn build(Build { output, inputs, compiling }: Build) -> Result<()> {
+pub fn build(Build { output, inputs, library, export, compiling }: Build) -> Result<()> {
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     if let Some(existing) = identity(&output)
         && inputs.iter().chain(&compiling.extra_module).any(|input| identity(input) == Some(existing))
@@ -17,7 +17,8 @@ pub fn build(Build { output, inputs, compiling }: Build) -> Result<()> {
         return Err(crate::failure(format!("{} is also an input; give -o another name", output.display())));
     }
     let progress = Progress::default();
-    let image = compiler(&inputs, compiling, &progress)?.compile()?;
+    let compiler = export.into_iter().fold(compiler(&inputs, compiling, &progress)?, Compiler::export);
+    let image = if library { compiler.as_library() } else { compiler }.compile()?;
     drop(progress);
     image.write(output)
 }

@@ -48,8 +48,17 @@ pub fn inspect(options: &Inspect) -> Result<ExitCode> {
 fn print_summary(output: &mut dyn Write, image: &Image, functions: &[(String, Function)]) -> io::Result<()> {
     let features = image.required_features().collect::<Vec<_>>().join(" ");
     writeln!(output, "kind: {}", if image.is_library() { "library" } else { "program" })?;
+    writeln!(output, "measurement: {}", image.measurement())?;
     writeln!(output, "processor: {}", image.processor())?;
     writeln!(output, "required features: {}", if features.is_empty() { "none" } else { &features })?;
+    if image.is_library() {
+        for (title, names) in
+            [("exports", image.exports().collect::<Vec<_>>()), ("imports", image.imports().collect())]
+        {
+            writeln!(output, "\n{title}:")?;
+            names.iter().try_for_each(|name| writeln!(output, "  {name}"))?;
+        }
+    }
     let sizes = image.sizes();
     writeln!(output, "\nsizes in bytes:")?;
     for (part, size) in [

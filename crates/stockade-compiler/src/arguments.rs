@@ -8,7 +8,7 @@ use stockade_image::{Kind, Recipe};
 
 use crate::input::{Input, Inputs};
 
-const USAGE: &str = "usage: stockade-compiler image -o FILE --sysroot FOLDER [--cpu NAME] [-O LEVEL] [--library] \
+const USAGE: &str = "usage: stockade-compiler image -o FILE --sysroot FOLDER [--cpu NAME] [-O LEVEL] [--library] [--debug] \
                      [--override-optnone] [--export NAME]... [--entry-function NAME] [--label INDEX=TEXT]... INPUT...\n       \
                      stockade-compiler object|assembly -o FILE [--cpu NAME] INPUT...";
 
@@ -44,6 +44,7 @@ impl Arguments {
                 Long("override-optnone") => overrides_optnone = true,
                 Long("sysroot") => sysroot = Some(parser.value()?.into()),
                 Long("cpu") => processor = parser.value()?.string()?,
+                Long("debug") => recipe.is_for_debugging = true,
                 Long("library") => recipe.kind = Kind::Library,
                 Long("export") => recipe.exports.push(parser.value()?.string()?),
                 Long("entry-function") => recipe.entry_function = Some(parser.value()?.string()?),

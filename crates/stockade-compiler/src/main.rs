@@ -5,6 +5,7 @@
 
 mod arguments;
 mod confine;
+mod debug;
 mod generate;
 mod input;
 mod link;
@@ -13,6 +14,7 @@ mod lower;
 mod optimise;
 mod prepare;
 mod processor;
+mod signatures;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -53,7 +55,7 @@ fn run() -> Result<()> {
 }
 
 fn build_image(
-    inputs: &[input::Input],
+    inputs: &input::Inputs,
     processor: &Processor,
     sysroot: &Path,
     mut recipe: Recipe,
@@ -67,21 +69,25 @@ fn build_image(
     let sysroot_files = link::read_sysroot(sysroot, processor)?;
     let sysroot = link::Sysroot::index(&sysroot_files)?;
     let named_by_assembly = prepare::prepare(module, processor)?;
-    let interface = optimise::internalise(module, &recipe, &sysroot, &named_by_assembly)?;
+    let signatures = (recipe.kind == Kind::Library).then(|| signatures::of_module(module));
+    let mut interface = optimise::internalise(module, &recipe, &sysroot, &named_by_assembly)?;
     optimise::optimise(module, processor, recipe.optimisation_level, merged.is_optimised)?;
 
+    let debug_map = recipe.is_for_debugging.then(|| debug::instrument(module, &mut interface)).transpose()?;
     let objects = generate::generate_in_pieces(module, processor, recipe.optimisation_level)?;
     let mut image =
         link::link(&objects, sysroot, &interface, recipe.kind).map_err(|error| merged.explain(error))?;
     link::check(&image)?;
     image.processor = processor.name.clone();
     image.required_features = processor.features.clone();
+    signatures::record(signatures.unwrap_or_default(), &mut image);
+    debug_map.inspect(|map| map.add_to(&mut image));
     image.recipe = recipe;
     Ok(image)
 }
 
 /// Returns confined assembly in which every symbol keeps its linkage.
-fn compile_library(inputs: &[input::Input], processor: &Processor) -> Result<String> {
+fn compile_library(inputs: &input::Inputs, processor: &Processor) -> Result<String> {
     const LEVEL: u8 = 2;
     let merged = input::merge(inputs, None)?;
     prepare::prepare(&merged.module, processor)?;

@@ -1,5 +1,7 @@
 //! What an image holds besides its code.
 
+use std::collections::BTreeMap;
+
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::{Code, FunctionIndex, GuestAddress, MemoryLayout};
@@ -21,12 +23,42 @@ pub struct Image {
     pub entries: Vec<(String, FunctionIndex)>,
     /// What a library offers its host, sorted by name.
     pub exports: Vec<Export>,
+    /// The types of the exported and imported functions, by name.
+    pub signatures: BTreeMap<String, Signature>,
     /// Sorted by function.
     pub exception_tables: Vec<ExceptionTable>,
     /// Names for reports.
     pub symbols: Symbols,
     /// DWARF. Code addresses in it are code offsets plus [`crate::abi::DEBUG_CODE_BASE`].
     pub debug_sections: Vec<DebugSection>,
+}
+
+impl Image {
+    /// The encoding of all that decides what the image does: everything but the way to build it again.
+    /// `code` is the image's, which a loaded module keeps apart.
+    ///
+    /// # Panics
+    /// If a list in the image has more than `u32::MAX` items.
+    pub fn behaviour(&self, code: &Code) -> Vec<u8> {
+        let Self {
+            recipe,
+            processor: _,
+            required_features,
+            code: _,
+            data,
+            entries,
+            exports,
+            signatures,
+            exception_tables,
+            symbols,
+            debug_sections,
+        } = self;
+        let running =
+            (crate::FORMAT_VERSION, recipe.kind, required_features, code, data, entries, exception_tables);
+        // Names and debug information decide how the host's values are converted.
+        borsh::to_vec(&(running, exports, signatures, symbols, debug_sections))
+            .expect("every list has a 32-bit length")
+    }
 }
 
 /// The user's bitcode and the options that turn it into an image.
@@ -36,6 +68,8 @@ pub struct Recipe {
     pub kind: Kind,
     /// 0 to 3.
     pub optimisation_level: u8,
+    /// Whether to make a debug image; see [`crate::debug_map`].
+    pub is_for_debugging: bool,
     /// The function that runs in place of `main`.
     pub entry_function: Option<String>,
     /// The only symbols to export; empty for all visible ones.
@@ -96,6 +130,39 @@ pub enum ExportTarget {
         /// The length in bytes.
         size: u32,
     },
+}
+
+/// The type of a function, as far as its calling convention shows it.
+#[derive(BorshSerialize, BorshDeserialize, Clone, Debug, PartialEq, Eq)]
+pub struct Signature {
+    /// The fixed parameters.
+    pub parameters: Vec<Scalar>,
+    /// `None` for `void`.
+    pub result: Option<Scalar>,
+    /// Whether more arguments may follow.
+    pub is_variadic: bool,
+}
+
+/// The type of a parameter or a result in a [`Signature`].
+#[derive(BorshSerialize, BorshDeserialize, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scalar {
+    /// Zero or one.
+    Bool,
+    /// An integer or an enumeration.
+    Integer {
+        /// 8, 16, 32 or 64.
+        bits: u8,
+        /// `None` if it is not known.
+        is_signed: Option<bool>,
+    },
+    /// To data or to a function.
+    Pointer,
+    /// 32 bits.
+    Float,
+    /// 64 bits.
+    Double,
+    /// A structure, a vector, or a wider number.
+    Other,
 }
 
 /// What the guest's unwinder needs to know about a function with landing pads.

@@ -9,12 +9,14 @@ pub mod abi;
 mod code;
 mod container;
 mod contents;
+pub mod debug_map;
 pub mod layout;
 pub mod processor;
 
 pub use code::{CallSites, Callee, Code, CodeOffset, Function, FunctionIndex, Gate, GateIndex};
 pub use container::{FORMAT_VERSION, ImageError};
 pub use contents::{
-    Data, DataSymbol, DebugSection, ExceptionTable, Export, ExportTarget, Image, Kind, Recipe, Symbols,
+    Data, DataSymbol, DebugSection, ExceptionTable, Export, ExportTarget, Image, Kind, Recipe, Scalar,
+    Signature, Symbols,
 };
 pub use layout::{GuestAddress, MemoryLayout};

@@ -47,7 +47,9 @@ mod trace;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use policy::{Access, FolderGrant, Policy, PolicyError};
-pub use process::{Process, ProcessError, forward_signals};
+pub use process::{
+    CallingThread, Embedder, GuestThread, Process, ProcessError, SaveError, SavedProcess, forward_signals,
+};
 pub use refusal::Refusal;
 pub use snapshot::{Snapshot, SnapshotError};
 pub use streams::{Capture, Input, Output, Streams};

@@ -15,6 +15,9 @@ use crate::{Error, Input, Installation, Language, Options, Result, process};
 /// The flags that add a folder to the search for headers, with the folder attached or next.
 const SEARCH_FLAGS: [&str; 5] = ["-I", "-iquote", "-isystem", "-idirafter", "--embed-dir="];
 
+/// A library's host learns its types and constants from these.
+pub(crate) const LIBRARY_FLAGS: [&str; 3] = ["-g", "-fstandalone-debug", "-fdebug-macro"];
+
 /// The compile of one source.
 pub(crate) struct Frontend<'a> {
     pub(crate) installation: &'a Installation,
@@ -84,6 +87,7 @@ impl Frontend<'_> {
             .arg(format!("-O{}", self.options.optimisation_level))
             .arg(format!("-march={}", self.options.processor))
             .args(["-ffile-compilation-dir=.", "-fno-crash-diagnostics", "-Qunused-arguments"])
+            .args(LIBRARY_FLAGS.iter().filter(|_| self.options.describes_types()))
             .args(self.options.flags.iter().filter(applies))
             .args(["-flto=full", "-c", "-MD", "-MT", "bitcode", "-MF"])
             .args([rule, "-o".as_ref(), bitcode])
@@ -103,7 +107,10 @@ impl Frontend<'_> {
                 .args(["-Clto=fat", "-Ccodegen-units=1", "-Clinker-plugin-lto", "-Clinker=/bin/true"])
                 .args(["-Cpanic=unwind", "--emit=link,llvm-bc,dep-info"])
                 .arg(joined("--out-dir=", scratch))
-                .args(self.options.flags.iter().any(|flag| flag == "-g").then_some("-g"));
+                .args(
+                    (self.options.describes_types() || self.options.flags.iter().any(|flag| flag == "-g"))
+                        .then_some("-g"),
+                );
             if let Ok(folder) = std::env::current_dir() {
                 command.arg(joined(joined("--remap-path-prefix=", folder), "=."));
             }

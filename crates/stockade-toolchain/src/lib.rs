@@ -7,6 +7,7 @@ mod archive;
 mod build;
 mod cache;
 mod dependencies;
+mod either_kind;
 mod error;
 mod frontend;
 mod input;
@@ -22,6 +23,7 @@ pub mod tools;
 
 pub use build::{Event, compile};
 pub use cache::Cache;
+pub use either_kind::compile_either_kind;
 pub use error::{Error, Result};
 pub use input::{Input, Language};
 pub use installation::Installation;

@@ -85,6 +85,12 @@ impl Caller<'_> {
         x86_64::slots()
     }
 
+    /// Moves the guest stack pointer. It must be back where it was before the guest goes on.
+    #[inline]
+    pub fn set_stack_pointer(&mut self, stack_pointer: u64) {
+        x86_64::set_slots(Slots { stack_pointer, ..self.slots() });
+    }
+
     /// The guest's floating-point controls.
     pub fn float_control(&self) -> FloatControl {
         self.thread.machine.other_float_control
@@ -114,7 +120,7 @@ impl Caller<'_> {
         callee: Callee,
         registers: &mut Registers,
     ) -> Result<(), Stop> {
-        if self.origin.nesting == MAX_NESTING || !self.has_room() {
+        if self.origin.nesting == MAX_NESTING || !self.has_room() || x86_64::is_host_stack_low() {
             return Err(self.isolate().stop(self.trap(TrapKind::StackOverflow)));
         }
         let (slots, nesting) = (self.slots(), self.origin.nesting + 1);
@@ -183,7 +189,11 @@ impl Caller<'_> {
     #[inline]
     pub fn is_interrupted(&self, matters: impl FnOnce() -> bool) -> bool {
         let interrupter = &self.thread.interrupter;
-        let is_interrupted = interrupter.take_request() && (self.isolate().stopped().is_some() || matters());
+        if !interrupter.take_request() {
+            return false;
+        }
+        self.tell_observer(|observer, caller| observer.interrupted(caller));
+        let is_interrupted = self.isolate().stopped().is_some() || matters();
         if is_interrupted {
             interrupter.request();
         }
@@ -194,20 +204,23 @@ impl Caller<'_> {
     #[inline(always)]
     pub(crate) fn serve(mut self, host: &mut impl Host, gate: u32) -> bool {
         self.thread.interrupter.refuse_kicks();
-        let served = catch_unwind(AssertUnwindSafe(|| {
-            match Builtin::of_gate_number(gate) {
-                None => host.call(self.reborrow(), GateIndex(gate))?,
-                Some(builtin) => self.serve_builtin(host, builtin)?,
-            }
-            while self.thread.departure.is_none() {
-                self.thread.interrupter.accept_kicks(x86_64::host_thread());
-                if !self.thread.interrupter.is_requested() {
-                    return Ok(true);
+        let served = catch_unwind(AssertUnwindSafe(
+            #[inline(always)]
+            || {
+                match Builtin::of_gate_number(gate) {
+                    None => host.call(self.reborrow(), GateIndex(gate))?,
+                    Some(builtin) => self.serve_builtin(host, builtin)?,
                 }
-                self.attend(host)?;
-            }
-            Ok(false)
-        }));
+                while self.thread.departure.is_none() {
+                    self.thread.interrupter.accept_kicks(x86_64::host_thread());
+                    if !self.thread.interrupter.is_requested() {
+                        return Ok(true);
+                    }
+                    self.attend(host)?;
+                }
+                Ok(false)
+            },
+        ));
         match served {
             Ok(Ok(goes_on)) => return goes_on,
             Ok(Err(stop)) => self.stop(stop, None),
@@ -272,6 +285,13 @@ impl Caller<'_> {
             Builtin::NextFrame => self.next_frame(first, second != 0),
             Builtin::Land => self.land(first, [second, third]),
             Builtin::FunctionStart => self.function_start(first),
+            Builtin::Statement | Builtin::Throw => {
+                self.tell_observer(|observer, caller| match builtin {
+                    Builtin::Throw => observer.throwing(caller),
+                    _ => observer.statement(caller),
+                });
+                Ok(())
+            }
         }
     }
 
@@ -298,6 +318,7 @@ impl Caller<'_> {
     fn attend(&mut self, host: &mut impl Host) -> Result<(), Stop> {
         self.thread.interrupter.refuse_kicks();
         self.thread.interrupter.take_request();
+        self.tell_observer(|observer, caller| observer.interrupted(caller));
         match self.isolate().stopped() {
             Some(stop) => Err(stop.clone()),
             None => host.interrupted(self.reborrow()),
@@ -306,6 +327,9 @@ impl Caller<'_> {
 
     #[cold]
     fn stop(&mut self, reason: Stop, panic: Option<Box<dyn std::any::Any + Send>>) {
+        if self.isolate().stopped().is_none() {
+            self.tell_observer(|observer, caller| observer.failing(caller, &reason));
+        }
         let stop = self.isolate().stop(reason);
         // Enclosing and later calls look at the isolate only when they find a request.
         self.thread.interrupter.request();
@@ -344,6 +368,8 @@ pub(crate) enum Builtin {
     NextFrame,
     Land,
     FunctionStart,
+    Statement,
+    Throw,
 }
 
 impl Builtin {
@@ -355,6 +381,8 @@ impl Builtin {
             "next_frame" => Self::NextFrame,
             "land" => Self::Land,
             "function_start" => Self::FunctionStart,
+            stockade_image::debug_map::STATEMENT_SERVICE => Self::Statement,
+            stockade_image::debug_map::THROW_SERVICE => Self::Throw,
             _ => return None,
         })
     }

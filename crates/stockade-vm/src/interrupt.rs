@@ -40,7 +40,13 @@ impl Interrupter {
         }
     }
 
-    pub(crate) fn identity(&self) -> usize {
+    /// Whether the thread is in guest code or in a blocking call, and so answers a request at once.
+    pub fn is_reachable(&self) -> bool {
+        self.0.kick_target.load(Relaxed) != 0
+    }
+
+    /// The same for all clones, and for no other thread while one of them exists.
+    pub fn identity(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
 

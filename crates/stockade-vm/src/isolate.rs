@@ -5,8 +5,9 @@ use std::io;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use crate::stacks::Stacks;
-use crate::{Interrupter, Lock, Memory, Module, Stop, Timer};
+use crate::memory::Lease;
+use crate::stacks::{NativeStack, Stacks};
+use crate::{Interrupter, Lock, Memory, Module, Stop, Template, Timer};
 
 /// What an isolate may use.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,11 +22,13 @@ pub struct Isolate {
     module: Arc<Module>,
     memory: Memory,
     pub(crate) stacks: Lock<Stacks>,
-    threads: Lock<BTreeMap<usize, Interrupter>>,
+    pub(crate) threads: Lock<BTreeMap<usize, Interrupter>>,
+    pub(crate) observer: OnceLock<Arc<dyn crate::Observer>>,
     stop: OnceLock<Stop>,
+    lease: Option<Lease>,
 }
 
-/// Why an isolate or a thread cannot be made.
+/// Why an isolate, a thread or a template cannot be made.
 #[derive(Debug, thiserror::Error)]
 pub enum IsolateError {
     /// The limit is too low to start with.
@@ -44,14 +47,34 @@ pub enum IsolateError {
         "cannot reserve address space for the guest: {0}; an isolate takes a little over 4 GiB, so raise `ulimit -v` or `vm.max_map_count`"
     )]
     NoMemory(#[from] rustix::io::Errno),
+    /// Isolates that started from this memory could reach each other.
+    #[error("the guest has a writable mapping of a file; unmap it before the snapshot")]
+    WritableFileMapping,
+    /// There is no room for a template's pages.
+    #[error("cannot save the guest's memory: {0}; free some memory or raise `ulimit -n`")]
+    NotSaved(io::Error),
 }
 
 impl Isolate {
     /// Gives `module` fresh memory. No guest code runs.
     pub fn new(module: Arc<Module>, limits: Limits) -> Result<Arc<Self>, IsolateError> {
         let memory = Memory::new(&module.image().data, module.layout(), limits.memory)?;
-        let stacks = Lock::new(Stacks::new(limits));
-        Ok(Arc::new(Self { module, memory, stacks, threads: Lock::default(), stop: OnceLock::new() }))
+        Ok(Self::of_parts(module, limits, memory, None, None))
+    }
+
+    /// Gives `module` the memory that `template` holds, in a slot that goes back there afterwards.
+    pub fn from_template(
+        module: Arc<Module>,
+        template: &Arc<Template>,
+        limits: Limits,
+    ) -> Result<Arc<Self>, IsolateError> {
+        let (lease, memory, stack) = Lease::new(template, limits.memory)?;
+        Ok(Self::of_parts(module, limits, memory, Some(stack), Some(lease)))
+    }
+
+    /// Saves the memory. No thread may be running, and the first has the given stack pointer.
+    pub fn save_memory(&self, stack_pointer: u64) -> Result<Arc<Template>, IsolateError> {
+        Template::of_memory(&self.memory, stack_pointer).map(Arc::new)
     }
 
     /// The code that runs here.
@@ -71,6 +94,7 @@ impl Isolate {
     pub fn stop(&self, reason: Stop) -> Stop {
         if self.stop.set(reason).is_ok() {
             self.threads.lock().values().for_each(Interrupter::interrupt);
+            self.observer.get().inspect(|observer| observer.stopped(self));
         }
         self.stop.wait().clone()
     }
@@ -88,6 +112,7 @@ impl Isolate {
 
     pub(crate) fn add_thread(&self, thread: &Interrupter) {
         self.threads.lock().insert(thread.identity(), thread.clone());
+        self.observer.get().inspect(|observer| observer.thread_started(thread));
         if self.stopped().is_some() {
             thread.request();
         }
@@ -95,5 +120,34 @@ impl Isolate {
 
     pub(crate) fn remove_thread(&self, thread: &Interrupter) {
         self.threads.lock().remove(&thread.identity());
+        self.observer.get().inspect(|observer| observer.thread_ended(thread));
+    }
+
+    fn of_parts(
+        module: Arc<Module>,
+        limits: Limits,
+        memory: Memory,
+        stack: Option<NativeStack>,
+        lease: Option<Lease>,
+    ) -> Arc<Self> {
+        let stacks = Lock::new(Stacks::new(limits, stack));
+        Arc::new(Self {
+            module,
+            memory,
+            stacks,
+            threads: Lock::default(),
+            observer: OnceLock::new(),
+            stop: OnceLock::new(),
+            lease,
+        })
+    }
+}
+
+impl Drop for Isolate {
+    fn drop(&mut self) {
+        let stack = self.stacks.lock().take_spare_main();
+        if let Some((lease, stack)) = self.lease.take().zip(stack) {
+            lease.end(&mut self.memory, stack);
+        }
     }
 }

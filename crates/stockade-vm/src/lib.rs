@@ -8,6 +8,7 @@
 compile_error!("Stockade runs on x86-64 Linux");
 
 mod caller;
+mod deadline;
 mod frames;
 mod interrupt;
 mod isolate;
@@ -16,6 +17,7 @@ mod lock;
 mod mapping;
 mod memory;
 mod module;
+mod observer;
 mod stacks;
 mod stop;
 mod thread;
@@ -23,11 +25,13 @@ mod watchdog;
 mod x86_64;
 
 pub use caller::{Caller, Host};
+pub use deadline::Deadline;
 pub use interrupt::Interrupter;
 pub use isolate::{Isolate, IsolateError, Limits};
 pub use lock::Lock;
-pub use memory::{Backing, BadAddress, Memory, Placement, Protection, Relocation};
+pub use memory::{Backing, BadAddress, Loan, Memory, Placement, Protection, Relocation, Template};
 pub use module::{LoadError, Module};
+pub use observer::Observer;
 pub use stop::{Access, FaultCause, Stop, Trap, TrapKind};
 pub use thread::Thread;
 pub use watchdog::Timer;

@@ -33,6 +33,14 @@ impl Mapping {
         Self { start: start.expose_provenance(), length }
     }
 
+    /// Gives away all from `at` on, which is a multiple of the page size.
+    pub(crate) fn split_off(&mut self, at: usize) -> Self {
+        let rest = Self { start: self.pointer(&(at..at)).addr(), length: self.length - at };
+        self.length = at;
+        rest
+    }
+
+    #[inline]
     pub(crate) fn start(&self) -> usize {
         self.start
     }
@@ -79,6 +87,9 @@ impl Mapping {
 
 impl Drop for Mapping {
     fn drop(&mut self) {
+        if self.length == 0 {
+            return;
+        }
         // SAFETY: the range is ours, and its users hold its owner alive.
         let _ = unsafe { mm::munmap(self.pointer(&(0..0)), self.length) };
     }

@@ -1,19 +1,26 @@
 //! An isolate's memory, and the host's access to it.
 
+mod loan;
 mod pages;
+mod pool;
 mod regions;
+mod template;
 
 use rustix::mm::MprotectFlags;
 use stockade_image::layout::{MEMORY_SIZE, PAGE_SIZE, READ_ONLY_START};
 use stockade_image::{Data, GuestAddress, MemoryLayout};
 
+pub use self::loan::Loan;
 pub use self::pages::{Backing, Placement, Protection, Relocation};
+pub(crate) use self::pool::Lease;
 use self::regions::Regions;
+pub use self::template::Template;
 use crate::mapping::Mapping;
 use crate::{FaultCause, IsolateError, Lock, x86_64};
 
 /// A masked vector access can start below 4 GiB and touch only bytes above it.
 const GUARD_SIZE: usize = 2 << 20;
+const RESERVATION_SIZE: usize = MEMORY_SIZE as usize + GUARD_SIZE;
 /// Faults below this address are reported as the use of a null pointer.
 const NULL_SIZE: u32 = 64 << 10;
 
@@ -107,11 +114,8 @@ impl Memory {
     }
 
     pub(crate) fn new(data: &Data, layout: MemoryLayout, limit: Option<u64>) -> Result<Self, IsolateError> {
-        let regions = Regions::new(layout, limit);
-        if let Some(limit) = limit.filter(|&limit| regions.charged() > limit) {
-            return Err(IsolateError::DataOverLimit { needed: regions.charged(), limit });
-        }
-        let mut reservation = Mapping::reserve(MEMORY_SIZE as usize + GUARD_SIZE)?;
+        let regions = Regions::new(layout).limited_to(limit)?;
+        let mut reservation = Mapping::reserve(RESERVATION_SIZE)?;
         let constants = READ_ONLY_START.0 as usize..layout.read_only_end.0 as usize;
         reservation.fill(constants, MprotectFlags::READ, |bytes| {
             bytes[..data.read_only.len()].copy_from_slice(&data.read_only);

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustix::mm::MprotectFlags;
 use stockade_image::layout::PAGE_SIZE;
@@ -14,7 +14,7 @@ use stockade_verifier::{Placeholder, Rejection, VerifiedCode};
 
 use crate::caller::Builtin;
 use crate::mapping::Mapping;
-use crate::x86_64;
+use crate::{IsolateError, Template, x86_64};
 
 /// An image, loaded and verified. Any number of isolates can share it.
 #[derive(Debug)]
@@ -26,6 +26,7 @@ pub struct Module {
     code: Range<usize>,
     /// Where each function starts.
     pub(crate) functions: Arc<[usize]>,
+    template: OnceLock<Arc<Template>>,
     _text: Mapping,
     _dispatch_table: Mapping,
 }
@@ -108,6 +109,15 @@ impl Module {
         self.layout
     }
 
+    /// The memory of an isolate in which no code has run yet.
+    pub fn template(&self) -> Result<Arc<Template>, IsolateError> {
+        if let Some(template) = self.template.get() {
+            return Ok(Arc::clone(template));
+        }
+        let template = Template::of_image(&self.image.data, self.layout)?;
+        Ok(Arc::clone(self.template.get_or_init(|| template.into())))
+    }
+
     /// A function's symbol. This is the guest's text: escape it before printing.
     pub fn function_name(&self, function: FunctionIndex) -> Option<&str> {
         self.image.symbols.functions.get(function.0 as usize).map(String::as_str)
@@ -185,7 +195,16 @@ impl Module {
         text.fill(constants_at..size, MprotectFlags::READ, |bytes| bytes.copy_from_slice(&code.constants))?;
         let functions = code.functions.iter().map(|function| start + function.start.0 as usize).collect();
         let code = start..start + code.bytes.len();
-        Ok(Self { image, verified, layout, code, functions, _text: text, _dispatch_table: dispatch_table })
+        Ok(Self {
+            image,
+            verified,
+            layout,
+            code,
+            functions,
+            template: OnceLock::new(),
+            _text: text,
+            _dispatch_table: dispatch_table,
+        })
     }
 }
 

@@ -69,8 +69,16 @@ impl StackBounds {
 pub(crate) struct NativeStack(Mapping);
 
 impl NativeStack {
+    /// The address space that the stack of an isolate's first thread takes.
+    pub(crate) const MAIN_RESERVATION_SIZE: usize = GUARD_SIZE + MAIN_STACK_SIZE as usize * GROWTH;
+
     pub(crate) fn new(size: usize) -> rustix::io::Result<Self> {
-        let mapping = Mapping::reserve(GUARD_SIZE + size)?;
+        Self::within(Mapping::reserve(GUARD_SIZE + size)?)
+    }
+
+    /// Makes a stack and its guard of an untouched reservation.
+    pub(crate) fn within(mapping: Mapping) -> rustix::io::Result<Self> {
+        let size = mapping.end() - mapping.start() - GUARD_SIZE;
         let usable = GUARD_SIZE..GUARD_SIZE + size;
         mapping.protect(usable.clone(), Mapping::READ_WRITE)?;
         // Most threads touch a page or two. A kernel without huge pages refuses this, which is as good.
@@ -82,6 +90,17 @@ impl NativeStack {
     #[inline]
     pub(crate) fn bounds(&self) -> StackBounds {
         StackBounds { bottom: self.0.start() + GUARD_SIZE, top: self.0.end() }
+    }
+
+    /// Zeroes the stack. Its top page stays resident, as the next thread will touch it.
+    pub(crate) fn wipe(&mut self) -> rustix::io::Result<()> {
+        let (page, top) = (PAGE_SIZE as usize, GUARD_SIZE + self.size());
+        let rest = GUARD_SIZE..top - page;
+        // SAFETY: both ranges are writable parts of the stack, and no thread runs on it.
+        unsafe {
+            self.0.pointer(&(rest.end..top)).cast::<u8>().write_bytes(0, page);
+            mm::madvise(self.0.pointer(&rest), rest.len(), Advice::LinuxDontNeed)
+        }
     }
 
     fn size(&self) -> usize {
@@ -116,10 +135,10 @@ struct Coroutine {
 }
 
 impl Stacks {
-    pub(crate) fn new(limits: Limits) -> Self {
+    pub(crate) fn new(limits: Limits, spare: Option<NativeStack>) -> Self {
         let allowed = limits.memory.map_or(usize::MAX, |limit| limit as usize);
         Self {
-            spare: Vec::new(),
+            spare: Vec::from_iter(spare),
             count: 0,
             room: allowed.saturating_add(MAIN_STACK_SIZE as usize).saturating_mul(GROWTH),
             coroutines: BTreeMap::new(),
@@ -145,6 +164,12 @@ impl Stacks {
         self.count += 1;
         self.room -= size;
         Ok(stack)
+    }
+
+    /// An unused stack of the size that a first thread takes.
+    pub(crate) fn take_spare_main(&mut self) -> Option<NativeStack> {
+        let is_main = |stack: &NativeStack| GUARD_SIZE + stack.size() == NativeStack::MAIN_RESERVATION_SIZE;
+        self.spare.iter().rposition(is_main).map(|index| self.spare.swap_remove(index))
     }
 
     pub(crate) fn give_back(&mut self, stack: NativeStack) {

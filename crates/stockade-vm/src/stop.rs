@@ -93,6 +93,9 @@ pub enum TrapKind {
     /// An indirect call selected no function.
     #[error("call through a bad function pointer")]
     BadFunctionPointer,
+    /// The guest gave the host a token that names none of its objects, or one of another type.
+    #[error("use of a handle that is stale, forged, from another isolate or of the wrong type")]
+    BadHandle,
     /// A jump table or a computed goto selected no label.
     #[error("jump to a bad label")]
     BadJump,
@@ -128,6 +131,7 @@ impl TrapKind {
             | Self::Misaligned
             | Self::StackOverflow
             | Self::BadFunctionPointer
+            | Self::BadHandle
             | Self::BadJump
             | Self::DeadFrame => libc::SIGSEGV,
             Self::Division | Self::FloatingPoint { .. } => libc::SIGFPE,

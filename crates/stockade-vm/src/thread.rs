@@ -91,6 +91,23 @@ impl Thread {
         &self.interrupter
     }
 
+    /// The slots that the next call starts with.
+    #[inline]
+    pub fn slots(&self) -> Slots {
+        self.slots
+    }
+
+    /// Moves the guest stack pointer for the next call.
+    #[inline]
+    pub fn set_stack_pointer(&mut self, pointer: u64) {
+        self.slots.stack_pointer = pointer;
+    }
+
+    /// The floating-point controls that the next call starts with.
+    pub fn float_control(&self) -> FloatControl {
+        self.machine.other_float_control
+    }
+
     /// Sets the rounding mode and the other floating-point controls that the next call starts with.
     pub fn set_float_control(&mut self, control: FloatControl) {
         self.machine.other_float_control = control;

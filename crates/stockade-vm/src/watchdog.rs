@@ -56,6 +56,12 @@ pub(crate) fn forget_after_fork() {
     CURRENT.store(std::ptr::null_mut(), Ordering::Release);
 }
 
+/// Changes when the timers that were set are lost to a `fork`.
+#[inline]
+pub(crate) fn identity() -> usize {
+    CURRENT.load(Ordering::Relaxed).addr()
+}
+
 static CURRENT: AtomicPtr<Watchdog> = AtomicPtr::new(std::ptr::null_mut());
 
 type Key = (Instant, u64);

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use stockade_image::Kind;
 use stockade_toolchain::{Cache, Input, Options};
 
 use crate::{Error, Event, Image, Language, Result, text};
@@ -31,6 +32,8 @@ pub struct Compiler<'a> {
     /// Whether an option asks for other code than an image already has.
     rebuilds_image: bool,
     skips_cache: bool,
+    /// Whether the inputs decide between a program and a library.
+    finds_kind: bool,
     observer: Option<Observer<'a>>,
 }
 
@@ -91,6 +94,7 @@ impl<'a> Compiler<'a> {
     /// 0 to 3; a higher level means 3.
     pub fn optimisation_level(mut self, level: u8) -> Self {
         self.options.optimisation_level = level.min(3);
+        self.options.overrides_optnone = level > 0;
         self
     }
 
@@ -123,6 +127,41 @@ impl<'a> Compiler<'a> {
         self
     }
 
+    /// Makes a library, which needs no `main`. Its visible functions and variables are its exports, and the
+    /// functions that nothing defines are its imports. Sources get debug information, unless a flag is `-g0`.
+    ///
+    /// ```
+    /// let source = "int one(void) { return 1; } int two(void) { return 2; }";
+    /// let compiler = stockade::Compiler::new().stream("numbers.c", source.as_bytes(), None)?;
+    /// let module = stockade::Module::new(compiler.as_library().export("two").compile()?)?;
+    /// assert!(module.exports().eq(["two"]));
+    /// # Ok::<(), stockade::Error>(())
+    /// ```
+    pub fn as_library(mut self) -> Self {
+        self.options.kind = Kind::Library;
+        self
+    }
+
+    /// Makes a library that exports only the symbols that are named so.
+    pub fn export(mut self, name: impl Into<String>) -> Self {
+        self.options.exports.push(name.into());
+        self.rebuilds_image = true;
+        self.as_library()
+    }
+
+    /// Makes a program if the inputs define `main`, and else a library.
+    ///
+    /// ```
+    /// let compile = |path| stockade::Compiler::new().file(path)?.as_library_without_main().compile();
+    /// assert!(compile("examples/guests/ticker.c")?.is_library());
+    /// assert!(!compile("examples/guests/count.c")?.is_library());
+    /// # Ok::<(), stockade::Error>(())
+    /// ```
+    pub fn as_library_without_main(mut self) -> Self {
+        self.finds_kind = true;
+        self
+    }
+
     /// Neither reads nor writes the cache.
     pub fn without_cache(mut self) -> Self {
         self.skips_cache = true;
@@ -143,7 +182,12 @@ impl<'a> Compiler<'a> {
             (None, _) => {}
         };
         let cache = if self.skips_cache { Cache::disabled() } else { Cache::from_environment()? };
-        let bytes = stockade_toolchain::compile(&self.inputs, &self.options, &cache, &report)?;
+        let compile = if self.finds_kind {
+            stockade_toolchain::compile_either_kind
+        } else {
+            stockade_toolchain::compile
+        };
+        let bytes = compile(&self.inputs, &self.options, &cache, &report)?;
         let contents =
             stockade_image::Image::from_bytes(&bytes).map_err(|cause| Error::new(Error::Compile, cause))?;
         Ok(Image::named(self.inputs.first().map_or("".as_ref(), Input::name), contents))
@@ -154,6 +198,11 @@ impl<'a> Compiler<'a> {
     pub fn compile_if_needed(self) -> Result<Image> {
         match &self.inputs[..] {
             [only] if !self.rebuilds_image => match only.image() {
+                Some(Ok(program))
+                    if self.options.kind == Kind::Library && program.recipe.kind == Kind::Program =>
+                {
+                    self.compile()
+                }
                 Some(contents) => Ok(Image::named(only.name(), contents?)),
                 None => self.compile(),
             },

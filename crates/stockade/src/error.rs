@@ -1,6 +1,9 @@
 //! All that can go wrong.
 
 use std::fmt::Display;
+use std::sync::Arc;
+
+use stockade_vm::Stop;
 
 use crate::{Trap, text};
 
@@ -29,6 +32,21 @@ pub enum Error {
     /// The host lacks a resource, or asked for something that the guest does not have.
     #[error("{0}")]
     Host(String),
+    /// An export or an import is missing, or has other types than the host's.
+    #[error("{0}")]
+    Signature(String),
+    /// A pointer leads to no memory of the guest's, or the guest has no room.
+    #[error("{0}")]
+    Memory(String),
+    /// A host function returned this error, which stopped the isolate.
+    #[error(transparent)]
+    Callback(Arc<dyn std::error::Error + Send + Sync>),
+    /// A library called `exit`, with this status.
+    #[error("the guest exited with status {0}")]
+    Exited(u8),
+    /// The isolate had stopped before this call, and needs a reset.
+    #[error("{0}")]
+    Stopped(String),
     /// The guest was stopped.
     #[error(transparent)]
     Trap(#[from] Trap),
@@ -46,8 +64,32 @@ impl Error {
     pub fn status(&self) -> u8 {
         match self {
             Self::Trap(trap) => trap.status(),
+            Self::Exited(status) => *status,
             _ => Self::STATUS,
         }
+    }
+
+    /// What a host function's error becomes. One of ours stays as it is.
+    #[cold]
+    pub(crate) fn callback(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        cause.into().downcast().map_or_else(|other| Self::Callback(other.into()), |own| *own)
+    }
+
+    /// For a call that comes after the one that failed with `cause`.
+    pub(crate) fn stopped(cause: &Self) -> Self {
+        match cause {
+            Self::Stopped(_) => cause.clone(),
+            _ => Self::new(
+                Self::Stopped,
+                format!("the isolate has stopped ({cause}); reset it before the next call"),
+            ),
+        }
+    }
+
+    /// The reason to stop an isolate, from which each of its calls gets this error back.
+    #[cold]
+    pub(crate) fn into_stop(self) -> Stop {
+        Stop::failed(self)
     }
 
     /// An error of the given `kind` whose `cause` may quote the guest.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_image::{FunctionIndex, ImageError, Kind};
+use stockade_image::{FunctionIndex, Gate, ImageError, Kind};
 use stockade_toolchain::Input;
 use stockade_verifier::Rejection;
 
@@ -95,6 +95,19 @@ impl Image {
     /// Whether it has exports and imports instead of `main`.
     pub fn is_library(&self) -> bool {
         self.contents.recipe.kind == Kind::Library
+    }
+
+    /// The symbols that a library offers its host. Safe to print.
+    pub fn exports(&self) -> impl Iterator<Item = String> {
+        self.contents.exports.iter().map(|export| text::printable_line(&export.name))
+    }
+
+    /// The functions that a library needs from its host. Safe to print.
+    pub fn imports(&self) -> impl Iterator<Item = String> {
+        self.contents.code.gates.iter().filter_map(|gate| match gate {
+            Gate::Import(name) => Some(text::printable_line(name)),
+            Gate::Service(_) => None,
+        })
     }
 
     /// The processor that it was compiled for. Safe to print.

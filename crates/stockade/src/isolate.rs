@@ -1,16 +1,22 @@
-//! One running copy of a module, and what it is granted.
+//! One running copy of a module: its start, its end, and what its threads share.
 
 use std::ffi::OsStr;
-use std::path::Path;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Instant;
 
-use stockade_linux::{Linux, Policy, PolicyError, Process, Streams};
-use stockade_vm::{Limits, Stop};
+use stockade_image::Callee;
+use stockade_linux::{CallingThread, Embedder, Linux, Process};
+use stockade_vm::{Lock, Registers, Stop};
 
-use crate::{Access, Error, FolderGrant, Input, Module, Output, Result, trap};
+use crate::builder::Settings;
+use crate::context::OwnedContext;
+use crate::handles::Handles;
+use crate::snapshot::Saved;
+use crate::{Context, Error, IsolateBuilder, Module, Result, last_words, services, trap};
 
-/// A guest with its own memory.
+/// A guest with its own memory. It can move between threads, and dereferences to a [`Context`].
 ///
 /// ```
 /// use stockade::{Capture, Isolate, Module, Output};
@@ -24,66 +30,112 @@ use crate::{Access, Error, FolderGrant, Input, Module, Output, Result, trap};
 /// # Ok::<(), stockade::Error>(())
 /// ```
 pub struct Isolate {
-    module: Module,
-    process: Arc<Process>,
-    timeout: Option<Duration>,
+    context: OwnedContext,
+    /// The snapshot that a reset returns to.
+    pub(crate) origin: Option<Arc<Saved>>,
+    canceller: OnceLock<Canceller>,
+    /// Whether a library's destructors have yet to run.
+    needs_finish: bool,
 }
 
-/// The grants and limits of an [`Isolate`]. By default it has the host's standard streams, and no file,
-/// no variable and no network.
+/// Stops an [`Isolate`] from any thread. It stays valid over resets.
 ///
 /// ```
-/// use std::time::Duration;
-/// use stockade::{Access, FolderGrant, Input, Isolate, Module, Output};
+/// use stockade::{Cause, Error, Isolate, Module};
 ///
-/// let module = Module::load("examples/guests/show.c")?;
-/// let isolate = Isolate::builder(&module)
-///     .dir(std::env::temp_dir())
-///     .folder(&FolderGrant { host: "examples".into(), guest: Some("/data".into()), access: Access::ReadOnly })
-///     .env("GREETING", "hello")
-///     .inherit_env("TZ")
-///     .net("127.0.0.1:8080")
-///     .max_memory(64 << 20)
-///     .timeout(Duration::from_secs(10))
-///     .stdin(Input::Empty)
-///     .stdout(Output::Discard)
-///     .stderr(Output::Discard)
-///     .trace_system_calls(|line| eprintln!("{line}"))
-///     .build()?;
-/// assert_eq!(isolate.run(&["show", "/data/guests/show.c"])?, 0);
-/// # Ok::<(), stockade::Error>(())
+/// let mut isolate = Isolate::builder(&Module::load("examples/guests/toolbox.c")?).build()?;
+/// let canceller = isolate.canceller();
+/// std::thread::spawn(move || canceller.cancel());
+/// let Err(Error::Trap(trap)) = isolate.export::<(), ()>("spin")?.call(&mut isolate, ()) else { panic!() };
+/// assert!(matches!(trap.cause(), Cause::Cancelled));
+/// # Ok::<(), Error>(())
 /// ```
-#[must_use]
-pub struct IsolateBuilder {
-    module: Module,
-    /// The first grant that failed, which `build` reports.
-    policy: Result<Policy>,
-    streams: Streams,
-    limits: Limits,
-    timeout: Option<Duration>,
+#[derive(Clone, Debug)]
+pub struct Canceller(Arc<Lock<Weak<stockade_vm::Isolate>>>);
+
+/// What the threads of an isolate share. A reset replaces it.
+pub(crate) struct Shared {
+    pub settings: Arc<Settings>,
+    pub process: Arc<Process>,
+    pub handles: Handles,
+    pub state: services::State,
 }
 
 impl Isolate {
     /// Starts to describe an isolate of `module`.
     pub fn builder(module: &Module) -> IsolateBuilder {
-        IsolateBuilder {
-            module: module.clone(),
-            policy: Ok(Policy::default()),
-            streams: Streams::inherit(),
-            limits: Limits::default(),
-            timeout: None,
-        }
+        IsolateBuilder::new(module)
     }
 
     /// Runs a program on this thread until all its threads have ended, and returns its exit status.
-    /// The first of `arguments` is its name. An isolate runs its program once.
+    /// The first of `arguments` is its name. To run it again, [`Isolate::reset`] first.
     pub fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<u8> {
-        let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let timer =
-            deadline.map(|deadline| self.process.isolate().stop_at(deadline, Stop::TimedOut)).transpose();
+        let Shared { settings, process, .. } = &**self.shared();
+        if settings.module.is_library() {
+            return Err(Error::Host("the module is a library, which has no main; call its exports".into()));
+        }
+        let deadline = settings.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let timer = deadline.map(|deadline| process.isolate().stop_at(deadline, Stop::TimedOut)).transpose();
         let _timer =
             timer.map_err(|cause| Error::new(Error::Host, format!("cannot set the timeout: {cause}")))?;
-        trap::outcome(self.process.run(arguments), &self.module.inner)
+        match self.shared().error_of(process.run(arguments)) {
+            Error::Exited(status) => Ok(status),
+            error => Err(error),
+        }
+    }
+
+    /// Makes the isolate usable again, as it was at its [`Isolate::snapshot`], or else when it was built.
+    /// No destructors run. Its [`crate::IsolateThread`]s stop, and its later handles become stale.
+    ///
+    /// ```
+    /// use stockade::{Error, Isolate, Module, Pointer};
+    ///
+    /// let mut isolate = Isolate::builder(&Module::load("examples/guests/toolbox.c")?).build()?;
+    /// let count = isolate.export::<(), i32>("count")?;
+    /// assert!(isolate.export::<(Pointer,), usize>("length")?.call(&mut isolate, (Pointer::NULL,)).is_err());
+    /// assert!(matches!(count.call(&mut isolate, ()), Err(Error::Stopped(_))));
+    /// isolate.reset()?;
+    /// assert_eq!(count.call(&mut isolate, ())?, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn reset(&mut self) -> Result<()> {
+        // The old guest must let go of its locks and sockets before new constructors ask for them.
+        self.needs_finish = false;
+        self.shared()
+            .process
+            .close(|| Error::Stopped("the isolate was reset; get a new thread from it".into()).into_stop());
+        self.shared().process.linux().close_all();
+        match Self::start(Arc::clone(&self.shared().settings), self.origin.clone()) {
+            Ok(mut fresh) => {
+                fresh.canceller = std::mem::take(&mut self.canceller);
+                if let Some(canceller) = fresh.canceller.get() {
+                    *canceller.0.lock() = Arc::downgrade(fresh.shared().process.isolate());
+                }
+                *self = fresh;
+                Ok(())
+            }
+            Err(error) => {
+                self.shared().process.isolate().stop(error.clone().into_stop());
+                Err(error)
+            }
+        }
+    }
+
+    /// Runs a library's destructors, unless it has stopped, and frees it. Dropping it does the same, but
+    /// cannot report a failure.
+    ///
+    /// ```
+    /// stockade::Isolate::builder(&stockade::Module::load("examples/guests/toolbox.c")?).build()?.close()?;
+    /// # Ok::<(), stockade::Error>(())
+    /// ```
+    pub fn close(mut self) -> Result<()> {
+        self.finish()
+    }
+
+    /// The way to stop this isolate from another thread. See [`Canceller`].
+    pub fn canceller(&self) -> Canceller {
+        let isolate = self.shared().process.isolate();
+        self.canceller.get_or_init(|| Canceller(Arc::new(Lock::new(Arc::downgrade(isolate))))).clone()
     }
 
     /// One line about a path or an address that the guest was refused, with the grant that it lacked.
@@ -96,7 +148,7 @@ impl Isolate {
     /// # Ok::<(), stockade::Error>(())
     /// ```
     pub fn refusal(&self) -> Option<String> {
-        self.process.linux().refusal().map(|refusal| refusal.to_string())
+        self.shared().process.linux().refusal().map(|refusal| refusal.to_string())
     }
 
     /// Sends the guest the signals by which a user or a terminal steers this process, such as SIGINT.
@@ -108,103 +160,115 @@ impl Isolate {
     /// # Ok::<(), stockade::Error>(())
     /// ```
     pub fn forward_signals(&self) -> Result<()> {
-        stockade_linux::forward_signals(&self.process)
+        stockade_linux::forward_signals(&self.shared().process)
             .map_err(|cause| Error::new(Error::Host, format!("cannot forward signals: {cause}")))
+    }
+
+    pub(crate) fn start(settings: Arc<Settings>, origin: Option<Arc<Saved>>) -> Result<Self> {
+        let (module, streams, limits) =
+            (Arc::clone(&settings.module.inner), settings.streams.clone(), settings.limits);
+        let failure = |cause: &dyn fmt::Display| Error::new(Error::Host, cause);
+        let linux = |streams| Linux::new(Arc::clone(&settings.policy), streams);
+        let with_process = |first: CallingThread| (Arc::clone(first.guest.process()), Some(first));
+        let mut start_arguments = None;
+        let (process, first) = if let Some(saved) = &origin {
+            with_process(
+                Process::restore(module, &saved.process, streams, limits).map_err(|cause| failure(&cause))?,
+            )
+        } else if settings.module.is_library() {
+            let (first, arguments) =
+                Process::for_library(module, linux(streams), limits).map_err(|cause| failure(&cause))?;
+            start_arguments = Some(arguments);
+            with_process(first)
+        } else {
+            (Process::new(module, linux(streams), limits).map_err(|cause| failure(&cause))?, None)
+        };
+        let (handles, state) =
+            origin.as_ref().map_or_else(Default::default, |saved| (saved.handles.copy(), saved.state.copy()));
+        let (timeout, is_library) = (settings.timeout, first.is_some());
+        let shared = Arc::new(Shared { settings, process, handles, state });
+        shared.process.set_embedder(Arc::<Shared>::downgrade(&shared));
+        let context = OwnedContext::new(shared, first);
+        let mut isolate = Self { context, origin, canceller: OnceLock::new(), needs_finish: false };
+        isolate.set_timeout(timeout);
+        if let Some(arguments) = start_arguments {
+            isolate.call_entry("library_start", arguments)?;
+        }
+        isolate.needs_finish = is_library;
+        Ok(isolate)
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.needs_finish) && self.shared().process.isolate().stopped().is_none() {
+            self.call_entry("library_finish", [])?;
+        }
+        Ok(())
     }
 }
 
-impl IsolateBuilder {
-    /// Grants a folder, under its own path, to read and write.
-    pub fn dir(self, path: impl AsRef<Path>) -> Self {
-        self.folder(&FolderGrant { host: path.as_ref().into(), guest: None, access: Access::ReadWrite })
-    }
-
-    /// Grants a folder, under its own path, to read.
-    pub fn read_only_dir(self, path: impl AsRef<Path>) -> Self {
-        self.folder(&FolderGrant { host: path.as_ref().into(), guest: None, access: Access::ReadOnly })
-    }
-
-    /// Grants a folder, perhaps under another path.
-    pub fn folder(self, grant: &FolderGrant) -> Self {
-        self.grant(|policy| policy.grant_folder(grant))
-    }
-
-    /// Sets an environment variable.
-    pub fn env(self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
-        self.grant(|policy| policy.set_variable(name, value))
-    }
-
-    /// Grants one of the host's environment variables, if it is set. `NAME=VALUE` sets one instead.
-    pub fn inherit_env(self, name: impl AsRef<OsStr>) -> Self {
-        self.grant(|policy| policy.grant_variable(name.as_ref()))
-    }
-
-    /// Grants TCP and UDP to or on `ADDRESS[:PORT]`, by number or by name.
-    pub fn net(self, address: &str) -> Self {
-        self.grant(|policy| policy.grant_network(address))
-    }
-
-    /// Gives `sink` one printable line for each system call: its result, and any grant that it lacked.
-    pub fn trace_system_calls(mut self, sink: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        if let Ok(policy) = &mut self.policy {
-            policy.trace_system_calls(sink);
+impl Canceller {
+    /// Ends the calls that are running, blocked ones too, or else the next one. A host function that is
+    /// running finishes first. The isolate then needs a reset.
+    pub fn cancel(&self) {
+        let isolate = self.0.lock().upgrade();
+        if let Some(isolate) = isolate {
+            isolate.stop(Stop::Cancelled);
         }
-        self
     }
+}
 
-    /// Promises that this process holds no POSIX file lock of its own, which makes closing a file cheaper.
-    pub fn host_takes_no_file_locks(mut self) -> Self {
-        if let Ok(policy) = &mut self.policy {
-            policy.host_takes_no_file_locks();
-        }
-        self
-    }
-
-    /// Makes `malloc` return null once the guest has this many bytes.
-    pub fn max_memory(mut self, bytes: u64) -> Self {
-        self.limits.memory = Some(bytes);
-        self
-    }
-
-    /// Stops a guest that runs or waits for longer than this.
-    pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = Some(timeout);
-        self
-    }
-
-    /// What the guest reads as its standard input.
-    pub fn stdin(mut self, input: Input) -> Self {
-        self.streams.input = input;
-        self
-    }
-
-    /// Where the guest's standard output goes.
-    pub fn stdout(mut self, output: Output) -> Self {
-        self.streams.output = output;
-        self
-    }
-
-    /// Where the guest's standard error goes.
-    pub fn stderr(mut self, output: Output) -> Self {
-        self.streams.error = output;
-        self
-    }
-
-    /// Makes the isolate, or reports the first grant that could not be given.
-    pub fn build(self) -> Result<Isolate> {
-        let Self { module, policy, streams, limits, timeout } = self;
-        let linux = Linux::new(Arc::new(policy?), streams);
-        let process = Process::new(module.inner.clone(), linux, limits)
-            .map_err(|cause| Error::new(Error::Host, cause))?;
-        Ok(Isolate { module, process, timeout })
-    }
-
-    fn grant(mut self, grant: impl FnOnce(&mut Policy) -> Result<(), PolicyError>) -> Self {
-        if let Ok(policy) = &mut self.policy
-            && let Err(cause) = grant(policy)
+impl Shared {
+    #[cold]
+    pub(crate) fn error_of(&self, stop: Stop) -> Error {
+        if let Stop::Failed(cause) = &stop
+            && let Some(error) = cause.downcast_ref::<Error>()
         {
-            self.policy = Err(Error::new(Error::Grant, cause));
+            return error.clone();
         }
-        self
+        match trap::outcome(stop, &self.settings.module.inner) {
+            Ok(status) => Error::Exited(status),
+            Err(Error::Trap(trap)) => {
+                trap.with_message(last_words::message(&self.process.last_words())).into()
+            }
+            Err(error) => error,
+        }
+    }
+}
+
+impl Embedder for Shared {
+    fn run_thread(self: Arc<Self>, thread: CallingThread, start: Callee, mut registers: Registers) {
+        OwnedContext::new(self, Some(thread)).run_thread(start, &mut registers);
+    }
+}
+
+impl Deref for Isolate {
+    type Target = Context;
+
+    #[inline]
+    fn deref(&self) -> &Context {
+        &self.context
+    }
+}
+
+impl DerefMut for Isolate {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Context {
+        &mut self.context
+    }
+}
+
+impl Drop for Isolate {
+    fn drop(&mut self) {
+        // A destructor could call a host function that panics again, and that would end the process.
+        if !std::thread::panicking() {
+            let _ = self.finish();
+        }
+        self.shared().process.close(|| Error::Stopped("the isolate was closed".into()).into_stop());
+    }
+}
+
+impl fmt::Debug for Isolate {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Isolate").finish_non_exhaustive()
     }
 }

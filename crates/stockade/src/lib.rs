@@ -6,28 +6,57 @@
 //! ```
 //! use stockade::{Isolate, Module};
 //!
+//! // A library: the host calls its exports, and supplies its imports.
+//! let module = Module::load("examples/guests/ticker.c")?;
+//! let mut isolate = Isolate::builder(&module).import("tick", |x: i32| x).build()?;
+//! let add = isolate.export::<(i32, i32), i32>("add")?;
+//! assert_eq!(add.call(&mut isolate, (1, 2))?, 3);
+//!
+//! // A program: it runs from `main` to its exit.
 //! let module = Module::load("examples/guests/count.c")?;
 //! let isolate = Isolate::builder(&module).max_memory(64 << 20).build()?;
 //! assert_eq!(isolate.run(&["count", "one", "two"])?, 2);
 //! # Ok::<(), stockade::Error>(())
 //! ```
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
+mod buffer;
+mod builder;
+mod calls;
 mod compiler;
+mod context;
 mod error;
+mod handles;
 mod image;
 mod isolate;
+mod last_words;
+mod measurement;
+mod memory;
 mod module;
+mod services;
+mod signature;
+mod snapshot;
 pub mod text;
+mod thread;
 mod trap;
+mod typed;
 
+pub use buffer::Buffer;
+pub use builder::IsolateBuilder;
 pub use compiler::Compiler;
+pub use context::Context;
 pub use error::{Error, Result};
+pub use handles::Handle;
 pub use image::{Function, Image, Instruction, Sizes, verify_machine_code};
-pub use isolate::{Isolate, IsolateBuilder};
+pub use isolate::{Canceller, Isolate};
+pub use measurement::Measurement;
+pub use memory::Pointer;
 pub use module::Module;
+pub use snapshot::Snapshot;
 pub use stockade_linux::{Access, Capture, FolderGrant, Input, Output};
 pub use stockade_toolchain::{Event, Language};
 pub use stockade_vm::TrapKind;
+pub use thread::IsolateThread;
 pub use trap::{Cause, Trap};
+pub use typed::{Export, HostClosure, Parameters, ReturnValue, Scalar};

@@ -27,6 +27,7 @@ const MAX_BACKTRACE_LENGTH: usize = 256;
 pub struct Trap {
     stop: Stop,
     backtrace: Vec<String>,
+    message: Option<String>,
 }
 
 /// The kinds of [`Trap`]; its example shows one.
@@ -59,6 +60,16 @@ impl Trap {
         &self.backtrace
     }
 
+    /// Why a library aborted: the text of an uncaught exception, a panic or a failed assertion. It is safe
+    /// to print.
+    pub fn message(&self) -> Option<&str> {
+        self.message.as_deref()
+    }
+
+    pub(crate) fn with_message(self, message: Option<String>) -> Self {
+        Self { message: message.filter(|_| matches!(self.stop, Stop::Signalled(_))), ..self }
+    }
+
     /// What a shell reports for a native program that ends this way, or 124 for a timeout.
     pub fn status(&self) -> u8 {
         self.stop.status()
@@ -68,6 +79,9 @@ impl Trap {
 impl fmt::Display for Trap {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(&text::printable_line(&self.stop.to_string()))?;
+        if let Some(message) = &self.message {
+            write!(formatter, ": {}", text::printable_line(message))?;
+        }
         // The innermost function is often the C library's, which tells the user little.
         let functions = self.backtrace.chunk_by(|inner, outer| inner == outer).map(|recursion| &recursion[0]);
         for (depth, function) in functions.take(FUNCTIONS_IN_REASON).enumerate() {
@@ -93,5 +107,5 @@ pub(crate) fn outcome(stop: Stop, module: &stockade_vm::Module) -> Result<u8> {
     let symbols =
         backtrace.iter().filter_map(|&offset| module.function_name(module.code().function_at(offset)?));
     let backtrace = symbols.take(MAX_BACKTRACE_LENGTH).map(text::function_name).collect();
-    Err(Trap { stop, backtrace }.into())
+    Err(Trap { stop, backtrace, message: None }.into())
 }

@@ -13,6 +13,8 @@ static sem_t called;
 static void on_profile(int signal) { profiled = 1; }
 static void on_expiry(union sigval value) { sem_post(value.sival_ptr); }
 
+static void *idle(void *unused) { return (void *)(long)pause(); }
+
 static timer_t start(clockid_t clock, struct sigevent event, long first, long interval) {
     timer_t timer;
     if (timer_create(clock, &event, &timer)) perror("timer_create");
@@ -55,4 +57,13 @@ int main(void) {
     printf("asleep %d\n", profiled);
     while (!profiled) {}
     puts("busy");
+
+    profiled = 0;
+    start(CLOCK_THREAD_CPUTIME_ID, (struct sigevent){.sigev_signo = SIGPROF}, 5000000, 0);
+    while (!profiled) {}
+    pthread_t thread;
+    clockid_t clock;
+    pthread_create(&thread, NULL, idle, NULL);
+    pthread_getcpuclockid(thread, &clock);
+    printf("a new thread's clock %d\n", clock_gettime(clock, &left.it_value));
 }

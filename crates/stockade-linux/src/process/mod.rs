@@ -6,7 +6,9 @@
 mod delivery;
 mod forward;
 mod futex;
+mod library;
 mod mappings;
+mod output;
 mod signal_calls;
 mod signals;
 mod start;
@@ -16,13 +18,16 @@ mod timers;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, c_long};
-use std::sync::{Arc, Condvar, PoisonError};
+use std::sync::{Arc, Condvar, OnceLock, PoisonError, Weak};
 
-use stockade_image::{Gate, GateIndex};
+use stockade_image::{Gate, GateIndex, Kind};
 use stockade_vm::{Isolate, IsolateError, Limits, Lock, Module, Stop};
 
 pub use self::forward::forward_signals;
+pub use self::library::{CallingThread, Embedder, SaveError, SavedProcess};
+use self::output::OutputWatch;
 use self::signals::{Action, Pending, Recipient, SignalInfo};
+pub use self::task::GuestThread;
 pub(crate) use self::task::Task;
 use self::threads::ThreadEntry;
 use self::timers::Timers;
@@ -38,6 +43,9 @@ pub struct Process {
     system_call_gate: Option<GateIndex>,
     state: Lock<State>,
     thread_ended: Condvar,
+    is_library: bool,
+    embedder: OnceLock<Weak<dyn Embedder>>,
+    output: OutputWatch,
 }
 
 /// Why a guest cannot start.
@@ -58,6 +66,9 @@ pub enum ProcessError {
     /// The guest called something that nothing provides.
     #[error("the guest called `{}`, which this host does not provide", .0.escape_debug())]
     MissingFunction(String),
+    /// The guest called `pthread_exit` in a call from the host.
+    #[error("the guest ended a thread that belongs to the host; make the function return instead")]
+    HostThreadEnded,
 }
 
 /// What the threads share.
@@ -81,16 +92,24 @@ impl Process {
         linux: Linux,
         limits: Limits,
     ) -> std::result::Result<Arc<Self>, ProcessError> {
+        Ok(Self::around(Isolate::new(module, limits)?, linux, std::process::id() as i32))
+    }
+
+    fn around(isolate: Arc<Isolate>, linux: Linux, id: i32) -> Arc<Self> {
+        let module = isolate.module();
         let is_system_call = |gate: &Gate| matches!(gate, Gate::Service(name) if name == "syscall");
         let system_call_gate = module.code().gates.iter().position(is_system_call);
-        Ok(Arc::new(Self {
-            isolate: Isolate::new(module, limits)?,
+        Arc::new(Self {
+            is_library: module.image().recipe.kind == Kind::Library,
+            embedder: OnceLock::new(),
+            output: OutputWatch::default(),
+            isolate,
             linux,
-            id: std::process::id() as i32,
+            id,
             system_call_gate: system_call_gate.map(|index| GateIndex(index as u32)),
             state: Lock::default(),
             thread_ended: Condvar::new(),
-        }))
+        })
     }
 
     /// Where the guest runs.

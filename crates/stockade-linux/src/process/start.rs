@@ -2,13 +2,13 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use stockade_image::layout::{MAIN_STACK_SIZE, PAGE_SIZE};
 use stockade_vm::{Slots, Thread};
 
 use super::task::GuestThread;
-use super::{Process, ProcessError};
+use super::{CallingThread, Process, ProcessError};
 use crate::system::{group_id, user_id};
 
 /// As in Linux, three quarters of the stack.
@@ -16,9 +16,18 @@ const MAX_SIZE: usize = MAIN_STACK_SIZE as usize / 4 * 3;
 
 /// Returns when the main thread ends.
 pub(super) fn run_main_thread(process: &Arc<Process>, arguments: &[&OsStr]) -> Result<(), ProcessError> {
-    let module = process.isolate.module();
-    let entry = module.entry("program_start").ok_or(ProcessError::NotAProgram)?;
-    let layout = module.layout();
+    let entry = process.isolate.module().entry("program_start").ok_or(ProcessError::NotAProgram)?;
+    let (CallingThread { thread, guest }, arguments) = main_thread(process, arguments)?;
+    guest.run(thread, entry, arguments);
+    Ok(())
+}
+
+/// Makes the first thread, and returns it with the arguments for the guest's start.
+pub(super) fn main_thread(
+    process: &Arc<Process>,
+    arguments: &[&OsStr],
+) -> Result<(CallingThread, [u64; 3]), ProcessError> {
+    let layout = process.isolate.module().layout();
     let top = u64::from(layout.writable_start.0);
     let contents = first_stack(top, arguments, process.linux.policy.variables())?;
     let stack_pointer = top - contents.len() as u64;
@@ -28,8 +37,7 @@ pub(super) fn run_main_thread(process: &Arc<Process>, arguments: &[&OsStr]) -> R
     let slots = Slots { stack_pointer, stack_limit, thread_pointer: 0 };
     let thread = Thread::new(&process.isolate, slots, MAIN_STACK_SIZE)?;
     let guest = GuestThread::register(process, &mut process.state.lock(), &thread, None);
-    guest.run(thread, entry, [stack_pointer, stack_limit, top]);
-    Ok(())
+    Ok((CallingThread { thread, guest }, [stack_pointer, stack_limit, top]))
 }
 
 /// The bytes that end at `top`: the count of arguments, the pointers to them and to the variables, the
@@ -61,13 +69,16 @@ fn first_stack(top: u64, arguments: &[&OsStr], variables: &[Vec<u8>]) -> Result<
         words.push(0);
     }
     data.resize(data_size, 0);
+    // Natively too, these are the ids with which the process began.
+    static IDS: LazyLock<[u64; 2]> = LazyLock::new(|| [user_id().into(), group_id().into()]);
+    let [user, group] = *IDS;
     let auxiliary = [
         [libc::AT_PAGESZ, PAGE_SIZE.into()],
         [libc::AT_CLKTCK, 100],
-        [libc::AT_UID, user_id().into()],
-        [libc::AT_EUID, user_id().into()],
-        [libc::AT_GID, group_id().into()],
-        [libc::AT_EGID, group_id().into()],
+        [libc::AT_UID, user],
+        [libc::AT_EUID, user],
+        [libc::AT_GID, group],
+        [libc::AT_EGID, group],
         [libc::AT_SECURE, 0],
         [libc::AT_RANDOM, data_start],
         [libc::AT_EXECFN, data_start + random.len() as u64],

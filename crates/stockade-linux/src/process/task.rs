@@ -3,16 +3,17 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_long;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use stockade_image::{Callee, Gate, GateIndex};
 use stockade_vm::{Caller, Host, Memory, Registers, Stop, Thread, TrapKind};
 
 use super::delivery::AlternateStack;
+use super::library::{CallingThread, Owner};
 use super::signals::{Recipient, SignalInfo};
-use super::{Process, ProcessError, State, futex, threads};
+use super::{Process, ProcessError, State, futex, threads, timers};
 use crate::Linux;
 use crate::errno::{Errno, Result};
 
@@ -20,9 +21,9 @@ use crate::errno::{Errno, Result};
 const RESTART: i64 = -512;
 
 /// The part of a thread's state that no other thread needs.
-pub(super) struct GuestThread {
-    pub process: Arc<Process>,
-    pub state: ThreadState,
+pub struct GuestThread {
+    pub(super) process: Arc<Process>,
+    pub(super) state: ThreadState,
 }
 
 #[derive(Default)]
@@ -35,6 +36,9 @@ pub(super) struct ThreadState {
     pub saved_mask: Option<u64>,
     /// What ends the guest if the handler of a trap that cannot be retried returns.
     pub fatal_trap: Option<Stop>,
+    pub owner: Owner,
+    /// The end of what a library's thread has written to its standard error in this call.
+    pub error_output: Vec<u8>,
 }
 
 impl GuestThread {
@@ -53,6 +57,9 @@ impl GuestThread {
     pub(super) fn run(mut self, mut thread: Thread, start: Callee, [a, b, c]: [u64; 3]) {
         self.process.state.lock().start_thread(self.state.id);
         let mut registers = Registers { integer: [a, b, c, 0, 0, 0], ..Registers::default() };
+        if let Some(embedder) = self.process.embedder.get().and_then(Weak::upgrade) {
+            return embedder.run_thread(CallingThread { thread, guest: self }, start, registers);
+        }
         // The isolate keeps the reason, if it stopped.
         let _ = thread.call(&mut self, start, &mut registers);
         // Its native stack must be free before a joining thread starts the next.
@@ -66,9 +73,14 @@ impl GuestThread {
 
 impl Drop for GuestThread {
     fn drop(&mut self) {
-        self.process.state.lock().remove_thread(self.state.id);
-        futex::clear_and_wake(self.process.isolate.memory(), self.state.exit_futex);
-        self.process.thread_ended.notify_all();
+        // Under the lock, as whoever finds the thread gone may hold a reference to guest memory.
+        let mut state = self.process.state.lock();
+        state.remove_thread(self.state.id);
+        // A library's first thread ends with its isolate, so nothing waits for it.
+        if !self.process.is_library || self.state.id != self.process.id {
+            futex::clear_and_wake(self.process.isolate.memory(), self.state.exit_futex);
+            self.process.thread_ended.notify_all();
+        }
     }
 }
 
@@ -123,9 +135,11 @@ impl<'a> Task<'a> {
 
     /// The host's clock for the processor time of one of the guest's threads.
     pub(crate) fn thread_clock(&self, thread_id: i32) -> Option<libc::clockid_t> {
-        const THREAD_SCHEDULER_CLOCK: i32 = 6;
-        let host_id = self.process.state.lock().threads.get(&thread_id)?.host_id?;
-        Some(!host_id << 3 | THREAD_SCHEDULER_CLOCK)
+        // A thread that the host owns has no fixed one.
+        if thread_id == self.thread.id {
+            return timers::processor_clock(None);
+        }
+        self.process.state.lock().threads.get(&thread_id)?.clock
     }
 
     /// Sends this thread a signal.
@@ -191,6 +205,7 @@ impl<'a> Task<'a> {
         if cancelled != 0 && self.get::<u32>(cancelled).is_ok_and(|word| word != 0) {
             return RESTART;
         }
+        self.watch_output(number, arguments);
         let result = crate::dispatch::system_call(self, number, arguments);
         if result == -i64::from(libc::EINTR) {
             let restarts =
@@ -210,6 +225,10 @@ impl<'a> Task<'a> {
             }
             Some(Gate::Service(name)) if name == "thread_name" => {
                 threads::exchange_name(self, a as i32, b, c)
+            }
+            Some(Gate::Service(name)) if name == "output_begins" => {
+                self.note_output();
+                Ok(0)
             }
             Some(Gate::Service(name) | Gate::Import(name)) => {
                 return Err(Stop::failed(ProcessError::MissingFunction(name.clone())));

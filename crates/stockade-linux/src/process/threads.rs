@@ -4,9 +4,11 @@ use bytemuck::{Pod, Zeroable};
 use stockade_image::layout::{MAIN_STACK_SIZE, PAGE_SIZE};
 use stockade_vm::{Interrupter, Slots, Stop, Thread};
 
+use super::library::{CallingThread, Owner};
 use super::signals::Pending;
 use super::task::GuestThread;
-use super::{State, Task};
+use super::timers::processor_clock;
+use super::{ProcessError, State, Task};
 use crate::errno::{Errno, Result};
 
 /// Each takes about ten of the 65,530 mappings that Linux allows the whole host.
@@ -14,18 +16,18 @@ const MAX_THREADS: usize = 4096;
 /// Mutexes keep a thread's id in 30 bits, and reserve the highest value.
 const MAX_THREAD_ID: i32 = (1 << 28) - 1;
 
-type Name = [u8; 16];
+pub(super) type Name = [u8; 16];
 
 /// The part of a thread's state that other threads use.
 pub(super) struct ThreadEntry {
     pub interrupter: Interrupter,
-    /// The kernel's id of the host thread, once that runs.
-    pub host_id: Option<i32>,
+    /// The clock of the host thread's processor time.
+    pub clock: Option<libc::clockid_t>,
     pub mask: u64,
     /// The signals that `sigtimedwait` is waiting for.
     pub awaited: u64,
     pub pending: Pending,
-    name: Name,
+    pub name: Name,
 }
 
 impl State {
@@ -44,7 +46,7 @@ impl State {
         let parent = parent.and_then(|parent| self.threads.get(&parent));
         let (mask, name) = parent.map_or((0, *b"guest\0\0\0\0\0\0\0\0\0\0\0"), |it| (it.mask, it.name));
         let entry =
-            ThreadEntry { interrupter, host_id: None, mask, awaited: 0, pending: Pending::default(), name };
+            ThreadEntry { interrupter, clock: None, mask, awaited: 0, pending: Pending::default(), name };
         self.threads.insert(id, entry);
         id
     }
@@ -52,7 +54,7 @@ impl State {
     /// Called on the thread itself.
     pub(super) fn start_thread(&mut self, id: i32) {
         if let Some(thread) = self.threads.get_mut(&id) {
-            thread.host_id = Some(rustix::thread::gettid().as_raw_pid());
+            thread.clock = processor_clock(None);
         }
         self.find_takers();
     }
@@ -60,6 +62,15 @@ impl State {
     pub(super) fn remove_thread(&mut self, id: i32) {
         self.threads.remove(&id);
         self.find_takers();
+    }
+}
+
+impl super::Process {
+    /// The name that the guest gave a thread, which need not be text.
+    pub fn name_of_thread(&self, thread: &Interrupter) -> Option<String> {
+        let state = self.state.lock();
+        let entry = state.threads.values().find(|entry| entry.interrupter.identity() == thread.identity())?;
+        Some(String::from_utf8_lossy(entry.name.split(|&byte| byte == 0).next()?).into_owned())
     }
 }
 
@@ -78,7 +89,7 @@ struct CloneArguments {
 }
 
 /// Makes a thread. It cannot return from this call on another native stack, so it calls `function`.
-pub(super) fn clone3(task: &Task, pointer: u64, function: u64, argument: u64) -> Result {
+pub(super) fn clone3(task: &mut Task, pointer: u64, function: u64, argument: u64) -> Result {
     let arguments: CloneArguments = task.get(pointer)?;
     let has = |flag: i32| arguments.flags & flag as u64 != 0;
     if !has(libc::CLONE_THREAD) {
@@ -108,11 +119,21 @@ pub(super) fn clone3(task: &Task, pointer: u64, function: u64, argument: u64) ->
         task.put(arguments.parent_id, &id)?;
     }
     let exit_futex = if has(libc::CLONE_CHILD_CLEARTID) { arguments.child_id } else { 0 };
+    if let Owner::HostAdopting(child @ None) = &mut task.thread.owner {
+        guest.state.exit_futex = exit_futex;
+        *child = Some(Box::new(CallingThread { thread, guest }));
+        return Ok(id as u64);
+    }
     let run = move || {
         guest.state.exit_futex = exit_futex;
         guest.run(thread, start, [argument, 0, 0]);
     };
-    std::thread::Builder::new().name("stockade-guest".into()).spawn(run).map_err(|_| Errno::AGAIN)?;
+    let host =
+        std::thread::Builder::new().name("stockade-guest".into()).spawn(run).map_err(|_| Errno::AGAIN)?;
+    // The guest may ask for it before the thread has started.
+    if let Some(entry) = task.process.state.lock().threads.get_mut(&id) {
+        entry.clock = processor_clock(Some(&host));
+    }
     Ok(id as u64)
 }
 
@@ -133,6 +154,10 @@ pub(super) fn default_stack_size(task: &Task) -> u64 {
 }
 
 pub(super) fn exit(task: &mut Task, status: i32) -> Result {
+    if !matches!(task.thread.owner, Owner::Guest) {
+        task.process.isolate.stop(Stop::failed(ProcessError::HostThreadEnded));
+        return Ok(0);
+    }
     if task.thread.id == task.process.id {
         task.process.state.lock().exit_status = status & 0xff;
     }

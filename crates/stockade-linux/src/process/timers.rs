@@ -3,7 +3,9 @@
 #![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
+use std::os::unix::thread::JoinHandleExt;
 use std::sync::Arc;
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use bytemuck::{Pod, Zeroable};
@@ -122,7 +124,21 @@ pub(super) fn delete(task: &Task, id: i32) -> Result {
     task.process.state.lock().timers.0.remove(&Key::Posix(id)).map(|_| 0).ok_or(Errno::INVAL)
 }
 
+/// The clock of a host thread, or of the calling one. Any thread can read it.
+pub(super) fn processor_clock(thread: Option<&JoinHandle<()>>) -> Option<clockid_t> {
+    let mut clock = 0;
+    // SAFETY: a thread's descriptor is valid while it runs, and while its handle lives.
+    let error = unsafe {
+        libc::pthread_getcpuclockid(thread.map_or(libc::pthread_self(), JoinHandle::as_pthread_t), &mut clock)
+    };
+    (error == 0).then_some(clock)
+}
+
 impl Timers {
+    pub(super) fn is_in_use(&self) -> bool {
+        self.0.iter().any(|(key, timer)| matches!(key, Key::Posix(_)) || timer.expiry.is_some())
+    }
+
     pub(super) fn note_delivery(&mut self, information: &SignalInfo) {
         let [id, overruns] = information.source;
         if let (libc::SI_TIMER, Ok(timer)) = (information.code, self.posix_timer(id as i32)) {

@@ -17,7 +17,7 @@ use super::regions::{Kind, Region, Regions};
 use crate::mapping::Mapping;
 
 /// What a guest may do with a page. None is ever executable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Protection {
     /// Nothing.
     None,
@@ -79,8 +79,20 @@ impl Memory {
         protection: Protection,
         backing: Backing<'_>,
     ) -> Result<GuestAddress> {
-        let mut regions = self.regions.lock();
-        let range = place(&regions, placement, length)?;
+        let range = self.map_under_lock(&mut self.regions.lock(), placement, length, protection, backing)?;
+        Ok(GuestAddress(range.start))
+    }
+
+    pub(super) fn map_under_lock(
+        &self,
+        regions: &mut Regions,
+        placement: Placement,
+        length: u64,
+        protection: Protection,
+        backing: Backing<'_>,
+    ) -> Result<Range<u32>> {
+        let range = place(regions, placement, length)?;
+        regions.begin_change(&range)?;
         let region = match backing {
             Backing::Private => Region::new(Kind::Private, protection, 0),
             Backing::Shared => Region::new(Kind::Shared, protection, regions.new_identity()),
@@ -91,12 +103,12 @@ impl Memory {
         };
         regions.admit(if region.charged { range.len() as u64 } else { 0 }, regions.charged_in(&range))?;
         match map_outside(range.len(), protection, backing)? {
-            Some(outside) => self.move_inside(&mut regions, outside, &range)?,
+            Some(outside) => self.move_inside(regions, outside, &range)?,
             None if regions.is_free(&range) => self.set_protection(&range, protection)?,
             None => self.clear(&range, protection)?,
         }
         regions.insert(range.clone(), region);
-        Ok(GuestAddress(range.start))
+        Ok(range)
     }
 
     /// `munmap`.
@@ -109,6 +121,7 @@ impl Memory {
     pub fn protect(&self, address: GuestAddress, length: u64, protection: Protection) -> Result<()> {
         let mut regions = self.regions.lock();
         let range = mapped_pages(&regions, address, length)?;
+        regions.begin_change(&range)?;
         let changed: Vec<_> =
             regions.pieces(&range).map(|(piece, old)| (piece, old.with_protection(protection))).collect();
         let charged = changed.iter().filter(|(_, region)| region.charged);
@@ -131,6 +144,7 @@ impl Memory {
         let mut regions = self.regions.lock();
         let mut old = mapped_pages(&regions, address, old_length)
             .map_err(|error| if error == Errno::NOMEM { Errno::FAULT } else { error })?;
+        regions.begin_change(&old)?;
         let new_length = whole_pages(new_length)?;
         let target = match relocation {
             Relocation::To(target) => Some(place(&regions, Placement::Replacing(target), new_length.into())?),
@@ -153,14 +167,22 @@ impl Memory {
                 Err(_) => regions.find_gap(new_length)?,
             },
         };
+        regions.begin_change(&new)?;
         self.relocate(&mut regions, old, new.clone())?;
         Ok(GuestAddress(new.start))
     }
 
     /// `madvise` with `MADV_DONTNEED`.
     pub fn discard(&self, address: GuestAddress, length: u64) -> Result<()> {
-        let regions = self.regions.lock();
+        let mut regions = self.regions.lock();
         let range = mapped_pages(&regions, address, length)?;
+        regions.begin_change(&range)?;
+        let saved: Vec<_> = regions.pieces(&range).filter(|(_, region)| region.is_from_template).collect();
+        for (piece, region) in saved {
+            regions.admit(0, 0)?;
+            self.clear(&piece, region.protection)?;
+            regions.insert(piece, Region { is_from_template: false, ..region });
+        }
         // SAFETY: the range lies in the reservation, to which the host holds no reference.
         unsafe { mm::madvise(self.pointer(&range), range.len(), Advice::LinuxDontNeed) }
     }
@@ -182,7 +204,10 @@ impl Memory {
     fn relocate(&self, regions: &mut Regions, old: Range<u32>, new: Range<u32>) -> Result<()> {
         let pieces: Vec<_> = regions.pieces(&old).collect();
         let (_, region) = *pieces.last().ok_or(Errno::FAULT)?;
-        let is_alike = |other: &Region| Region { identity: region.identity, ..*other } == region;
+        let is_alike = |other: &Region| {
+            Region { identity: region.identity, is_from_template: region.is_from_template, ..*other }
+                == region
+        };
         if pieces.len() > 1 && !pieces.iter().all(|(_, other)| other.kind == Kind::Private && is_alike(other))
         {
             return Err(Errno::FAULT);
@@ -194,9 +219,9 @@ impl Memory {
             let tail = new.end - growth..new.end;
             if growth > 0 {
                 self.clear(&tail, region.protection)?;
-                regions.insert(tail, Region { identity: 0, ..region });
+                regions.insert(tail, Region { identity: 0, is_from_template: false, ..region });
             }
-            for (piece, _) in pieces.into_iter().filter(|_| moves) {
+            for (piece, region) in pieces.into_iter().filter(|_| moves) {
                 let start = piece.start - old.start + new.start;
                 self.move_private_pages(regions, piece.clone(), start)?;
                 let identity = regions.new_identity();
@@ -262,31 +287,32 @@ impl Memory {
         }
     }
 
-    fn release(&self, regions: &mut Regions, range: Range<u32>) -> Result<()> {
+    pub(super) fn release(&self, regions: &mut Regions, range: Range<u32>) -> Result<()> {
+        regions.begin_change(&range)?;
         regions.admit_removal(&range)?;
         self.clear(&range, Protection::None)?;
         regions.remove(range);
         Ok(())
     }
 
-    fn clear(&self, range: &Range<u32>, protection: Protection) -> Result<()> {
+    pub(super) fn clear(&self, range: &Range<u32>, protection: Protection) -> Result<()> {
         let flags = Mapping::FLAGS | MapFlags::FIXED;
         // SAFETY: the range lies in the reservation, to which the host holds no reference.
         unsafe { mm::mmap_anonymous(self.pointer(range), range.len(), protection.flags(), flags) }.map(drop)
     }
 
-    fn set_protection(&self, range: &Range<u32>, protection: Protection) -> Result<()> {
+    pub(super) fn set_protection(&self, range: &Range<u32>, protection: Protection) -> Result<()> {
         let flags = MprotectFlags::from_bits_retain(protection.flags().bits());
         self.reservation.protect(range.start as usize..range.end as usize, flags)
     }
 
-    fn pointer(&self, range: &Range<u32>) -> *mut c_void {
+    pub(super) fn pointer(&self, range: &Range<u32>) -> *mut c_void {
         self.reservation.pointer(&(range.start as usize..range.end as usize))
     }
 }
 
 impl Protection {
-    fn flags(self) -> ProtFlags {
+    pub(super) fn flags(self) -> ProtFlags {
         match self {
             Self::None => ProtFlags::empty(),
             Self::Read => ProtFlags::READ,

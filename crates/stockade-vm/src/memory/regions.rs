@@ -8,6 +8,7 @@ use stockade_image::MemoryLayout;
 use stockade_image::layout::{MAPPABLE_END, READ_ONLY_START};
 
 use super::Protection;
+use crate::IsolateError;
 
 /// Each region takes one of the 65,530 mappings that Linux allows the whole host.
 const MAX_REGIONS: usize = 16_384;
@@ -22,6 +23,8 @@ pub(super) struct Region {
     pub charged: bool,
     /// Differs between neighbours that the kernel keeps as separate mappings.
     pub identity: u64,
+    /// Whether the pages are a private mapping of a template's file, so that discarding does not zero them.
+    pub is_from_template: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +37,8 @@ pub(super) enum Kind {
 
 impl Region {
     pub(super) fn new(kind: Kind, protection: Protection, identity: u64) -> Self {
-        Self { protection, kind, charged: kind == Kind::Shared, identity }.with_protection(protection)
+        let charged = kind == Kind::Shared;
+        Self { protection, kind, charged, identity, is_from_template: false }.with_protection(protection)
     }
 
     pub(super) fn with_protection(self, protection: Protection) -> Self {
@@ -43,7 +47,7 @@ impl Region {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Regions {
     mapped: RangeMap<u32, Region>,
     /// The gaps from the start of the heap on.
@@ -52,20 +56,82 @@ pub(super) struct Regions {
     charged: u64,
     limit: Option<u64>,
     last_identity: u64,
+    /// How many loans hold each page.
+    pins: RangeMap<u32, usize>,
+    lowest_changed: Option<u32>,
 }
 
 impl Regions {
-    pub(super) fn new(layout: MemoryLayout, limit: Option<u64>) -> Self {
+    pub(super) fn new(layout: MemoryLayout) -> Self {
         let heap_start = layout.heap_start.0;
         let free = std::iter::once(heap_start..MAPPABLE_END as u32).collect();
-        let mut regions =
-            Self { mapped: RangeMap::new(), free, heap_start, charged: 0, limit, last_identity: 0 };
+        let mut regions = Self {
+            mapped: RangeMap::new(),
+            free,
+            heap_start,
+            charged: 0,
+            limit: None,
+            last_identity: 0,
+            pins: RangeMap::new(),
+            lowest_changed: None,
+        };
         let writable = Region::new(Kind::Private, Protection::ReadWrite, 0);
         let constant = Region::new(Kind::Private, Protection::Read, 0);
         regions.insert(READ_ONLY_START.0..layout.read_only_end.0, constant);
         regions.insert(layout.stack_limit.0..layout.writable_start.0, Region { charged: false, ..writable });
         regions.insert(layout.writable_start.0..heap_start, writable);
         regions
+    }
+
+    pub(super) fn limited_to(self, limit: Option<u64>) -> std::result::Result<Self, IsolateError> {
+        match limit {
+            Some(limit) if self.charged > limit => {
+                Err(IsolateError::DataOverLimit { needed: self.charged, limit })
+            }
+            _ => Ok(Self { limit, ..self }),
+        }
+    }
+
+    /// The same regions, for another isolate.
+    pub(super) fn without_history(&self) -> Self {
+        Self { pins: RangeMap::new(), lowest_changed: None, ..self.clone() }
+    }
+
+    /// Comes before anything that changes how the pages of `range` are mapped. Lent pages refuse.
+    pub(super) fn begin_change(&mut self, range: &Range<u32>) -> Result<()> {
+        if self.pins.overlaps(range) {
+            return Err(Errno::PERM);
+        }
+        self.lowest_changed = Some(self.lowest_changed.map_or(range.start, |lowest| lowest.min(range.start)));
+        Ok(())
+    }
+
+    pub(super) fn lowest_changed(&self) -> Option<u32> {
+        self.lowest_changed
+    }
+
+    pub(super) fn count_pins(&mut self, range: &Range<u32>, change: isize) {
+        let cut = |piece: &Range<u32>| piece.start.max(range.start)..piece.end.min(range.end);
+        let pinned = self.pins.overlapping(range).map(|(piece, &count)| (cut(piece), count));
+        for (piece, count) in pinned.chain(self.pins.gaps(range).map(|gap| (gap, 0))).collect::<Vec<_>>() {
+            match count.saturating_add_signed(change) {
+                0 => self.pins.remove(piece),
+                count => self.pins.insert(piece, count),
+            }
+        }
+    }
+
+    pub(super) fn is_pinned_twice(&self, range: &Range<u32>) -> bool {
+        self.pins.overlapping(range).any(|(_, &count)| count > 1)
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = (Range<u32>, Region)> {
+        self.mapped.iter().map(|(piece, region)| (piece.clone(), *region))
+    }
+
+    /// The end of the highest region.
+    pub(super) fn end(&self) -> u32 {
+        self.mapped.last_range_value().map_or(0, |(piece, _)| piece.end)
     }
 
     pub(super) fn limit(&self) -> Option<u64> {

@@ -4,6 +4,7 @@ use std::arch::{asm, global_asm};
 use std::cell::Cell;
 use std::io;
 use std::mem::offset_of;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::signals::HANDLED_SIGNALS;
@@ -85,6 +86,14 @@ pub(crate) fn is_calling_thread(interrupter: &Interrupter) -> bool {
         && unsafe { (*(*activation).thread).interrupter.identity() } == interrupter.identity()
 }
 
+/// Whether this thread's own stack is too full for another round through the guest and a host function.
+/// On a stack that the host has made for a coroutine, that cannot be known.
+#[inline]
+pub(crate) fn is_host_stack_low() -> bool {
+    let here = 0_u8;
+    LOW_STACK.with(|low| low.contains(&(&raw const here).addr()))
+}
+
 /// The child of a `fork` is a new thread to the kernel.
 pub(super) fn renew_after_fork() {
     if host_thread() != 0 {
@@ -130,6 +139,20 @@ fn prepare() -> io::Result<i32> {
     Ok(host_thread())
 }
 
+/// The last quarter of this thread's stack, or of its last MiB.
+fn find_low_stack() -> Range<usize> {
+    let (mut bottom, mut size) = (std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are read and destroyed only once they have been filled in.
+    unsafe {
+        let mut attributes = std::mem::zeroed();
+        if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) == 0 {
+            libc::pthread_attr_getstack(&attributes, &mut bottom, &mut size);
+            libc::pthread_attr_destroy(&mut attributes);
+        }
+    }
+    bottom.addr()..bottom.addr() + size.min(1 << 20) / 4
+}
+
 fn replace_signal_stack(new: Option<libc::stack_t>) -> io::Result<libc::stack_t> {
     let mut old = NO_SIGNAL_STACK;
     // SAFETY: both structures are valid, and a stack of ours stays mapped until it is taken off again.
@@ -154,6 +177,7 @@ impl Drop for SignalStack {
 }
 
 thread_local! {
+    static LOW_STACK: Range<usize> = find_low_stack();
     static SIGNAL_STACK: SignalStack = const { SignalStack(Cell::new(None)) };
 }
 

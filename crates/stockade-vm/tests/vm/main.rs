@@ -3,6 +3,7 @@
 mod crossings;
 mod interruptions;
 mod memory;
+mod pool;
 mod traps;
 
 use std::sync::Arc;

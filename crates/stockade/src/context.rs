@@ -1,0 +1,406 @@
+//! One guest thread, as the host sees it between calls and during a call back.
+//!
+//! Every call into a library passes [`Context::enter`], and every call out of a guest passes [`Server`].
+
+#![allow(unsafe_code)]
+
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::time::Duration;
+
+use stockade_image::{Callee, GateIndex};
+use stockade_linux::{CallingThread, GuestThread};
+use stockade_vm::{Caller, Deadline, Host, Memory, Registers, Slots, Stop, Thread, TrapKind};
+
+use crate::builder::Binding;
+use crate::isolate::Shared;
+use crate::{Error, Module, Pointer, Result, services};
+
+pub(crate) use crate::calls::Target;
+
+/// A host function that reads the guest's registers itself, and sets the results.
+pub(crate) type HostFunction = Arc<dyn Fn(&mut Context) -> Result<()> + Send + Sync>;
+
+/// The way into an isolate: to its functions, its memory and its handles.
+///
+/// An [`crate::Isolate`] and an [`crate::IsolateThread`] dereference to one, and a host function gets one if
+/// it takes `&mut Context` first. So the same code works from outside and inside a call.
+///
+/// ```
+/// use stockade::{Context, Isolate, Module, Result};
+///
+/// fn twice(context: &mut Context, number: i32) -> Result<i32> {
+///     context.export::<(i32, i32), i32>("add")?.call(context, (number, number))
+/// }
+///
+/// let module = Module::load("examples/guests/ticker.c")?;
+/// let mut isolate = Isolate::builder(&module).import("tick", twice).build()?;
+/// assert_eq!(twice(&mut isolate, 4)?, 8);
+/// assert_eq!(isolate.export::<(i32,), i32>("tick_twice")?.call(&mut isolate, (4,))?, 16);
+/// # Ok::<(), stockade::Error>(())
+/// ```
+#[repr(C)]
+pub struct Context {
+    core: Core,
+    /// Safe code cannot swap or replace what has no size, so a context stays where its callers left it.
+    _unsized: [()],
+}
+
+/// A [`Context`] of one's own.
+pub(crate) struct OwnedContext(Core);
+
+/// Whoever calls the guest takes `thread` or `caller` out, and puts it back unless a panic passes.
+struct Core {
+    /// Present between calls. A program has none, and its threads get contexts of their own.
+    thread: Option<Box<Thread>>,
+    /// Present while the guest waits for a host function.
+    caller: Option<NonNull<Caller<'static>>>,
+    guest: Option<GuestThread>,
+    deadline: Option<Deadline>,
+    /// Never replaced.
+    shared: Arc<Shared>,
+    module_id: u64,
+    has_reported_stop: bool,
+}
+
+// SAFETY: only `caller` is tied to a host thread, and it is absent whenever the owner is not borrowed.
+unsafe impl Send for OwnedContext {}
+// SAFETY: as above; and through `&Context` one reaches only `shared` and copies of the thread's plain data.
+unsafe impl Sync for OwnedContext {}
+
+impl Context {
+    /// The code that runs here.
+    ///
+    /// ```
+    /// # let module = stockade::Module::load("examples/guests/toolbox.c")?;
+    /// let isolate = stockade::Isolate::builder(&module).build()?;
+    /// assert!(isolate.module().exports().any(|name| name == "add"));
+    /// # Ok::<(), stockade::Error>(())
+    /// ```
+    #[inline]
+    pub fn module(&self) -> &Module {
+        &self.core.shared.settings.module
+    }
+
+    /// Changes the time limit of each later call on this thread. Calls back into the guest share the
+    /// limit of the call around them.
+    ///
+    /// ```
+    /// # let module = stockade::Module::load("examples/guests/toolbox.c")?;
+    /// # let mut isolate = stockade::Isolate::builder(&module).build()?;
+    /// isolate.set_timeout(Some(std::time::Duration::from_millis(10)));
+    /// let error = isolate.export::<(), ()>("spin")?.call(&mut isolate, ()).unwrap_err();
+    /// assert_eq!(error.status(), 124);
+    /// # Ok::<(), stockade::Error>(())
+    /// ```
+    pub fn set_timeout(&mut self, timeout: Option<Duration>) {
+        self.core.deadline = timeout.map(|timeout| Deadline::new(self.shared().process.isolate(), timeout));
+    }
+
+    /// Runs `callee`, and leaves its results in `registers`.
+    #[inline]
+    pub(crate) fn enter(&mut self, callee: Callee, registers: &mut Registers) -> Result<()> {
+        if self.core.deadline.is_none()
+            && let Some(mut thread) = self.core.thread.take()
+        {
+            let outcome = thread.call(&mut Server(self), callee, registers);
+            self.core.thread = Some(thread);
+            if outcome.is_ok() && self.shared().process.unflushed_output().is_none() {
+                return Ok(());
+            }
+            return self.finish_call(outcome);
+        }
+        self.enter_with_care(callee, registers)
+    }
+
+    /// Runs the whole life of a thread that the guest made, or of a program's first.
+    pub(crate) fn run_thread(&mut self, start: Callee, registers: &mut Registers) {
+        // The isolate keeps the reason, if it stopped.
+        let _ = self.cross(start, registers);
+    }
+
+    /// Whether the guest waits for the host function that has this context.
+    #[inline]
+    pub(crate) fn is_in_callback(&self) -> bool {
+        self.core.caller.is_some()
+    }
+
+    /// The registers with which the guest called the current host function.
+    #[inline]
+    pub(crate) fn arguments(&self) -> &Registers {
+        const NONE: Registers = Registers { integer: [0; 6], vector: [[0; 2]; 8] };
+        self.caller().map_or(&NONE, Caller::arguments)
+    }
+
+    /// Sets what the current host function returns.
+    #[inline]
+    pub(crate) fn set_results(&mut self, integer: [u64; 2], vector: [[u64; 2]; 2]) {
+        if let Some(caller) = self.caller_mut() {
+            caller.set_integer_results(integer);
+            caller.set_vector_results(vector);
+        }
+    }
+
+    /// Stops the isolate for what the guest asked of the current host function. Outside of one, the
+    /// mistake is the host's, and the isolate lives on.
+    #[cold]
+    pub(crate) fn trap(&self, kind: TrapKind) -> Error {
+        match self.caller() {
+            Some(caller) => self.shared().error_of(caller.isolate().stop(caller.trap(kind))),
+            None => Error::new(Error::Host, kind),
+        }
+    }
+
+    /// Where the arguments beyond the registers start.
+    #[inline]
+    pub(crate) fn stack_pointer(&self) -> Pointer {
+        Pointer(self.slots().stack_pointer)
+    }
+
+    /// Gives back all that `act` reserves on the guest's stack.
+    #[inline]
+    pub(crate) fn with_stack<T>(&mut self, act: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = self.stack_pointer();
+        let outcome = act(self);
+        self.set_stack_pointer(outer);
+        outcome
+    }
+
+    /// Room on the guest's stack, until the enclosing [`Context::with_stack`] ends.
+    #[inline]
+    pub(crate) fn reserve(&mut self, size: u64) -> Result<Pointer> {
+        let Slots { stack_pointer, stack_limit, .. } = self.slots();
+        match stack_pointer.checked_sub(size).map(|pointer| pointer & !15) {
+            Some(pointer) if pointer >= stack_limit => {
+                self.set_stack_pointer(Pointer(pointer));
+                Ok(Pointer(pointer))
+            }
+            _ => Err(Error::Memory(format!(
+                "the guest's stack has no room for {size} bytes; pass them by pointer"
+            ))),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn memory(&self) -> &Memory {
+        self.shared().process.isolate().memory()
+    }
+
+    #[inline]
+    pub(crate) fn grants(&self) -> &services::Grants {
+        &self.shared().settings.grants
+    }
+
+    #[inline]
+    pub(crate) fn state(&self) -> &services::State {
+        &self.shared().state
+    }
+
+    #[inline]
+    pub(crate) fn shared(&self) -> &Arc<Shared> {
+        &self.core.shared
+    }
+
+    #[inline]
+    pub(crate) fn module_id(&self) -> u64 {
+        self.core.module_id
+    }
+
+    /// Both halves of the thread, unless it is in a call.
+    pub(crate) fn idle_thread(&self) -> Option<(&Thread, &GuestThread)> {
+        self.core.thread.as_deref().zip(self.core.guest.as_ref())
+    }
+
+    pub(crate) fn guest_thread(&mut self) -> Option<&mut GuestThread> {
+        self.core.guest.as_mut()
+    }
+
+    /// A call with a deadline, or from a host function.
+    #[inline(never)]
+    fn enter_with_care(&mut self, callee: Callee, registers: &mut Registers) -> Result<()> {
+        let outcome =
+            self.within_deadline(|context| context.cross(callee, registers).and_then(|()| context.flush()));
+        outcome.map_err(|stop| self.report(stop))
+    }
+
+    #[cold]
+    fn finish_call(&mut self, outcome: Result<(), Stop>) -> Result<()> {
+        outcome.and_then(|()| self.flush()).map_err(|stop| self.report(stop))
+    }
+
+    #[inline]
+    fn within_deadline(&mut self, act: impl FnOnce(&mut Self) -> Result<(), Stop>) -> Result<(), Stop> {
+        // Taken out, so that nested calls leave it alone.
+        let Some(mut deadline) = self.core.deadline.take_if(|_| self.core.caller.is_none()) else {
+            return act(self);
+        };
+        let outcome = deadline.start().map_err(Stop::failed).and_then(|()| act(self)).and(deadline.end());
+        self.core.deadline.get_or_insert(deadline);
+        outcome
+    }
+
+    fn cross(&mut self, callee: Callee, registers: &mut Registers) -> Result<(), Stop> {
+        if let Some(mut caller) = self.core.caller.take() {
+            // SAFETY: see `caller_mut`. The context no longer has the pointer, so this is its only user.
+            let outcome = unsafe { caller.as_mut() }.call(&mut Server(self), callee, registers);
+            self.core.caller = Some(caller);
+            outcome
+        } else if let Some(mut thread) = self.core.thread.take() {
+            let outcome = thread.call(&mut Server(self), callee, registers);
+            self.core.thread = Some(thread);
+            outcome
+        } else {
+            // A panic took the thread, and that was reported.
+            self.core.has_reported_stop = true;
+            let stop = self.shared().process.isolate().stopped().cloned();
+            Err(stop.unwrap_or_else(|| Stop::failed("a program takes no calls; build it with --library")))
+        }
+    }
+
+    #[inline]
+    fn flush(&mut self) -> Result<(), Stop> {
+        let Some(output) = self.shared().process.unflushed_output() else { return Ok(()) };
+        if let Ok(flush) = self.module().entry("library_flush") {
+            self.cross(flush.callee(), &mut Registers::default())?;
+        }
+        self.core.guest.iter_mut().for_each(|guest| guest.note_flush(output));
+        Ok(())
+    }
+
+    #[cold]
+    fn report(&mut self, stop: Stop) -> Error {
+        let error = self.shared().error_of(stop);
+        let is_stopped = self.shared().process.isolate().stopped().is_some();
+        if is_stopped && !self.is_in_callback() && std::mem::replace(&mut self.core.has_reported_stop, true) {
+            return Error::stopped(&error);
+        }
+        error
+    }
+
+    #[inline]
+    fn slots(&self) -> Slots {
+        match (&self.core.thread, self.caller()) {
+            (Some(thread), _) => thread.slots(),
+            (None, Some(caller)) => caller.slots(),
+            (None, None) => Slots::default(),
+        }
+    }
+
+    #[inline]
+    fn set_stack_pointer(&mut self, Pointer(pointer): Pointer) {
+        if let Some(thread) = &mut self.core.thread {
+            thread.set_stack_pointer(pointer);
+        } else if let Some(caller) = self.caller_mut() {
+            caller.set_stack_pointer(pointer);
+        }
+    }
+
+    #[inline]
+    fn caller(&self) -> Option<&Caller<'_>> {
+        // SAFETY: see `caller_mut`.
+        self.core.caller.map(|caller| unsafe { caller.as_ref() })
+    }
+
+    #[inline]
+    fn caller_mut(&mut self) -> Option<&mut Caller<'static>> {
+        // SAFETY: `Server::serve` owns the caller, does not use it meanwhile, and removes the pointer
+        // before it returns or unwinds. A context cannot move, and cannot be sent to another thread.
+        self.core.caller.map(|mut caller| unsafe { caller.as_mut() })
+    }
+}
+
+impl OwnedContext {
+    pub(crate) fn new(shared: Arc<Shared>, thread: Option<CallingThread>) -> Self {
+        let (thread, guest) = thread.map(|it| (Box::new(it.thread), it.guest)).unzip();
+        let module_id = shared.settings.module.id();
+        Self(Core {
+            thread,
+            caller: None,
+            guest,
+            deadline: None,
+            shared,
+            module_id,
+            has_reported_stop: false,
+        })
+    }
+}
+
+impl Deref for OwnedContext {
+    type Target = Context;
+
+    #[inline]
+    fn deref(&self) -> &Context {
+        // SAFETY: a context is a core, followed by nothing.
+        unsafe { &*(std::ptr::slice_from_raw_parts((&raw const self.0).cast::<()>(), 0) as *const Context) }
+    }
+}
+
+impl DerefMut for OwnedContext {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Context {
+        // SAFETY: a context is a core, followed by nothing.
+        unsafe {
+            &mut *(std::ptr::slice_from_raw_parts_mut((&raw mut self.0).cast::<()>(), 0) as *mut Context)
+        }
+    }
+}
+
+/// Serves the calls that leave the guest.
+struct Server<'a>(&'a mut Context);
+
+impl Server<'_> {
+    #[inline]
+    fn serve(
+        &mut self,
+        mut caller: Caller<'_>,
+        function: impl FnOnce(&mut Context) -> Result<()>,
+    ) -> Result<(), Stop> {
+        struct Lent<'a>(&'a mut Context);
+        impl Drop for Lent<'_> {
+            #[inline]
+            fn drop(&mut self) {
+                self.0.core.caller = None;
+            }
+        }
+        self.0.core.caller = Some(NonNull::from(&mut caller).cast());
+        let lent = Lent(self.0);
+        function(lent.0).map_err(Error::into_stop)
+    }
+
+    fn linux(&mut self) -> Result<&mut GuestThread, Stop> {
+        self.0.core.guest.as_mut().ok_or(Stop::Cancelled)
+    }
+}
+
+impl Host for Server<'_> {
+    #[inline]
+    fn call(&mut self, caller: Caller<'_>, gate: GateIndex) -> Result<(), Stop> {
+        // SAFETY: the context keeps `shared` for as long as it lives, which is longer than this call. A
+        // clone would make all threads of the isolate write to one counter.
+        let shared = unsafe { &*Arc::as_ptr(&self.0.core.shared) };
+        match shared.settings.bindings.get(gate.0 as usize) {
+            Some(Binding::Import(function)) => self.serve(caller, &**function),
+            Some(Binding::Service(function)) => self.serve(caller, function),
+            _ => self.linux()?.call(caller, gate),
+        }
+    }
+
+    fn call_pointer(&mut self, caller: Caller<'_>, pointer: u64) -> Result<(), Stop> {
+        let function =
+            self.0.shared().handles.function(Pointer(pointer).into()).map_err(|kind| caller.trap(kind))?;
+        self.serve(caller, &*function)
+    }
+
+    fn interrupted(&mut self, caller: Caller<'_>) -> Result<(), Stop> {
+        self.linux()?.interrupted(caller)
+    }
+
+    fn trapped(&mut self, caller: Caller<'_>, kind: TrapKind) -> Result<(), Stop> {
+        self.linux()?.trapped(caller, kind)
+    }
+
+    fn diversion_returned(&mut self, caller: Caller<'_>, token: u64) -> Result<(), Stop> {
+        self.linux()?.diversion_returned(caller, token)
+    }
+}
