@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Says what the machine lacks for a purpose and installs it, then links target/lib/stockade/llvm to
-# the LLVM that the build uses.
+# the LLVM that the build uses. `check` changes nothing: it prints that LLVM's folder, or else the
+# command that installs what a build lacks.
 #
-# Usage: scripts/setup.sh build|test|projects|conformance
+# Usage: scripts/setup.sh check|build|test|projects|conformance
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -76,17 +77,23 @@ has cargo || fail "Rust is missing; install it from https://rustup.rs, then try 
 need "a C compiler" "gcc libc6-dev" has cc
 need "LLVM $llvm_version with clang" "llvm-$llvm_version-dev clang-$llvm_version" llvm_prefix
 need "pip" python3-pip python3 -c 'import pip'
-if [[ $purpose != build ]]; then
+if [[ $purpose != build && $purpose != check ]]; then
     need "lld" "lld-$llvm_version" llvm_has bin/ld.lld
     need "libc++" "libc++-$llvm_version-dev libc++abi-$llvm_version-dev" llvm_has include/c++/v1/vector
     need "a C++ compiler" g++ has c++
 fi
 case $purpose in
     build) ;;
+    check)
+        ((${#missing_packages[@]} == 0)) || fail "run \`sudo apt-get install ${missing_packages[*]}\`, then try again"
+        llvm_prefix
+        exit
+        ;;
     test)
         need_rust_component fmt rustfmt
         need_rust_component clippy clippy
         need "ShellCheck" shellcheck has shellcheck
+        need "pkg-config" pkgconf has pkg-config
         need "CMake" cmake has cmake
         ;;
     projects)

@@ -50,6 +50,7 @@ fn build(options: &Options) -> Result<()> {
     stamp.clear()?;
 
     let sources = Sources::fetch(&options.work)?;
+    sources.install_licences(&options.output)?;
     let headers = headers::install(&sources, &guest, &options.output)?;
     let all_objects = recipe::objects(options, &sources, &guest)?;
     let wanted: Vec<_> = all_objects.iter().filter(|object| options.wants(&object.name)).collect();

@@ -41,6 +41,9 @@ const CXX_WHEEL: Wheel = Wheel {
 const MIMALLOC_VERSION: &str = "3.7.3";
 const MIMALLOC_SHA256: &str = "0c332fe7553efa50a4235f786c4d1c4f84c7d22ad125e0d5eeaaaf2bea28bbd2";
 
+const LICENCES: [(&str, &str); 4] =
+    [("musl", "COPYRIGHT"), ("mimalloc", "LICENSE"), ("libcxx", "LICENSE.TXT"), ("libcxxabi", "LICENSE.TXT")];
+
 /// The unpacked sources.
 pub struct Sources {
     /// Changes whenever a pin does.
@@ -66,6 +69,16 @@ impl Sources {
             stamp.record(key)?;
         }
         Ok(Self { key, root })
+    }
+
+    /// Copies their licences into the sysroot, for a package's notices.
+    pub fn install_licences(&self, sysroot: &Path) -> Result<()> {
+        LICENCES.iter().try_for_each(|(part, file)| {
+            files::write_atomically(
+                &sysroot.join("licences").join(part),
+                fs::read(self.path(part).join(file))?,
+            )
+        })
     }
 
     /// The place of a file or folder, such as `musl/src`.

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use crate::cache::{self, Digest};
 use crate::dependencies::Dependencies;
 use crate::frontend::Frontend;
-use crate::installation::variable;
+use crate::installation::{llvm_missing, variable};
 use crate::{Cache, Error, Input, Installation, Language, Options, Result, parallel, process, rust_std};
 
 /// News from a compile. A result from the cache brings none.
@@ -150,6 +150,8 @@ impl Build<'_> {
         match output.status.code() {
             Some(0) => self.warn(&process::diagnostics(&output)),
             Some(1) => return Err(Error::Refused(process::diagnostics(&output))),
+            // The dynamic loader's status for a missing library.
+            Some(127) => return Err(llvm_missing("LLVM's library".into())),
             _ => return Err(process::crash("the compiler", self.describe_inputs(), &output)),
         }
         let path = scratch.join("image");

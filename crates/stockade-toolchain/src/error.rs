@@ -39,11 +39,20 @@ pub enum Error {
     LibraryNotFound(String),
     #[error(
         "cannot find lib/stockade, which holds the compiler and the sysroot, in any folder above {}; \
-         run `make build` in Stockade's source, or set STOCKADE_HOME to that folder",
+         set STOCKADE_HOME to that folder, or run `make install` in Stockade's source",
         .0.display()
     )]
     NotInstalled(PathBuf),
-    #[error("{} is missing; run `make build` in Stockade's source, or correct STOCKADE_HOME", .0.display())]
+    #[error(
+        "cannot build the compiler and the sysroot into {}; mend the cause, which is on standard error, and \
+         try again, or set STOCKADE_HOME to the lib/stockade of a package",
+        .0.display()
+    )]
+    ToolsNotBuilt(PathBuf),
+    #[error(
+        "{} is missing; install the package again, run `make build` in Stockade's source, or correct STOCKADE_HOME",
+        .0.display()
+    )]
     PartMissing(PathBuf),
     #[error("{name} is not installed; {remedy}")]
     ToolMissing { name: String, remedy: String },
