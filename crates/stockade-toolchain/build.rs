@@ -9,6 +9,7 @@ const SCRIPT: &str = "scripts/build-tools.sh";
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-env-changed=XDG_DATA_HOME");
     let package = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
     let Some(source) = package.ancestors().nth(2).filter(|source| source.join(SCRIPT).is_file()) else {
         return;
