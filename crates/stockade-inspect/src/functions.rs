@@ -44,11 +44,8 @@ impl DebugInfo {
     /// With line tables only, every function would look like `void f(void)`.
     fn has_signature(&self, function: &Entry) -> bool {
         function.with_origins().any(|entry| {
-            if entry.unit.is_rust {
-                self.dwarf().index.has_types(entry.unit)
-            } else {
-                entry.number(gimli::DW_AT_decl_line).is_some()
-            }
+            self.dwarf().index.has_types(entry.unit)
+                || !entry.unit.is_rust && entry.flag(gimli::DW_AT_external)
         })
     }
 }

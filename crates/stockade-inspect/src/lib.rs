@@ -23,13 +23,14 @@ mod macros;
 mod symboliser;
 pub mod text;
 mod types;
+mod values;
 mod variables;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::OnceLock;
 
-use stockade_image::{Code, Export, Image, Symbols};
+use stockade_image::{Code, Export, Image, MemoryLayout, Symbols};
 
 pub use functions::Function;
 pub use macros::Constant;
@@ -38,6 +39,7 @@ pub use types::{
     BitField, Enum, Enumerator, FloatFormat, Kind, Member, Parameter, Record, Signature, Type, TypeId,
     Variant, Variants,
 };
+pub use values::{GuestMemory, Place, Radix, Reader, Region, Value};
 pub use variables::{Storage, Variable};
 
 /// All that an image says about its source. Each part is read when it is first needed, and then kept.
@@ -47,10 +49,12 @@ pub struct DebugInfo {
     exports: Vec<Export>,
     /// Only its tables, without the instructions.
     code: Code,
+    layout: Option<MemoryLayout>,
     dwarf: OnceLock<dwarf::Dwarf>,
     types: types::Table,
     enumerators: OnceLock<BTreeMap<String, (TypeId, i128)>>,
     variables: OnceLock<Vec<Variable>>,
+    thread_locals: OnceLock<Vec<Variable>>,
     macros: OnceLock<macros::Table>,
     inlined_calls: Vec<OnceLock<Vec<symboliser::InlinedCall>>>,
 }
@@ -68,10 +72,12 @@ impl DebugInfo {
                 function_table: code.function_table.clone(),
                 ..Code::default()
             },
+            layout: image.data.layout(),
             dwarf: OnceLock::new(),
             types: types::Table::new(),
             enumerators: OnceLock::new(),
             variables: OnceLock::new(),
+            thread_locals: OnceLock::new(),
             macros: OnceLock::new(),
             inlined_calls: code.functions.iter().map(|_| OnceLock::new()).collect(),
         }

@@ -21,7 +21,7 @@ pub struct Variable {
     pub storage: Storage,
     /// In bytes.
     pub size: u32,
-    /// Whether it belongs to the C or C++ library.
+    /// Whether it belongs to the language's own library.
     pub from_sysroot: bool,
 }
 
@@ -38,27 +38,38 @@ impl DebugInfo {
     /// The globals in the order of their addresses, and then the thread-locals likewise.
     pub fn variables(&self) -> &[Variable] {
         self.variables.get_or_init(|| {
-            let globals = self.symbols.variables.iter().map(|symbol| {
-                let storage = Storage::Global(GuestAddress(symbol.position));
-                self.describe(symbol, storage, Position::Global(symbol.position.into()))
-            });
-            let thread_locals = self.symbols.thread_locals.iter().map(|symbol| {
-                let offset = i64::from(symbol.position) - i64::from(self.symbols.thread_local_size);
-                self.describe(
-                    symbol,
-                    Storage::ThreadLocal(offset),
-                    Position::InThreadBlock(symbol.position.into()),
-                )
-            });
-            globals.chain(thread_locals).collect()
+            let globals = self.symbols.variables.iter().map(|symbol| self.global(symbol));
+            globals.chain(self.thread_locals().iter().cloned()).collect()
         })
     }
 
-    /// By symbol or by qualified name. The program's own comes before the C library's.
+    /// In the order of their offsets.
+    pub fn thread_locals(&self) -> &[Variable] {
+        let describe = |symbol: &DataSymbol| {
+            let offset = i64::from(symbol.position) - i64::from(self.symbols.thread_local_size);
+            self.describe(
+                symbol,
+                Storage::ThreadLocal(offset),
+                Position::InThreadBlock(symbol.position.into()),
+            )
+        };
+        self.thread_locals.get_or_init(|| self.symbols.thread_locals.iter().map(describe).collect())
+    }
+
+    /// By symbol, by qualified name, or failing those by the end of one. The program's own comes before
+    /// a library's.
     pub fn variable(&self, name: &str) -> Option<Variable> {
-        let matching =
-            self.variables().iter().filter(|variable| variable.symbol == name || variable.name == name);
-        matching.min_by_key(|variable| (variable.from_sysroot, variable.symbol != name)).cloned()
+        best_match(self.variables(), name).cloned()
+    }
+
+    /// Like [`DebugInfo::variable`], among the thread-locals.
+    pub fn thread_local(&self, name: &str) -> Option<&Variable> {
+        best_match(self.thread_locals(), name)
+    }
+
+    pub(crate) fn global(&self, symbol: &DataSymbol) -> Variable {
+        let storage = Storage::Global(GuestAddress(symbol.position));
+        self.describe(symbol, storage, Position::Global(symbol.position.into()))
     }
 
     fn describe(&self, symbol: &DataSymbol, storage: Storage, position: Position) -> Variable {
@@ -77,15 +88,29 @@ impl DebugInfo {
             .iter()
             .flat_map(|entry| entry.with_origins())
             .find_map(|entry| entry.reference(gimli::DW_AT_type));
+        let mut name =
+            entry.and_then(|entry| entry.qualified_name()).unwrap_or_else(|| text::demangle(&symbol.name));
+        // Rust's `thread_local!` hides the storage in a closure inside the constant that the user names.
+        if let (Storage::ThreadLocal(_), Some(end)) =
+            (storage, name.find("::{constant").or(name.find("::{{constant")))
+        {
+            name.truncate(end);
+        }
         Variable {
-            name: entry
-                .and_then(|entry| entry.qualified_name())
-                .unwrap_or_else(|| text::demangle(&symbol.name)),
+            from_sysroot: symbol.from_sysroot || name.trim_start_matches('<').starts_with("std::"),
+            name,
             symbol: symbol.name.clone(),
             ty: type_entry.map(|offset| self.type_at(Some(offset))),
             storage,
             size: symbol.size,
-            from_sysroot: symbol.from_sysroot,
         }
     }
+}
+
+fn best_match<'a>(variables: &'a [Variable], name: &str) -> Option<&'a Variable> {
+    let matching = variables.iter().filter(|variable| {
+        variable.symbol == name
+            || variable.name.strip_suffix(name).is_some_and(|scope| scope.is_empty() || scope.ends_with("::"))
+    });
+    matching.min_by_key(|variable| (variable.from_sysroot, variable.symbol != name, variable.name != name))
 }

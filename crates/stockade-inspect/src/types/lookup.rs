@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::read::keyword;
 use super::table::Origin;
-use super::{Form, Kind, Member, TypeId, builtin_named};
+use super::{Kind, Member, TypeId, builtin_named};
 use crate::DebugInfo;
 use crate::dwarf::Space;
 
@@ -114,15 +114,6 @@ impl DebugInfo {
     fn is_alike(&self, left: TypeId, right: TypeId) -> bool {
         let outline = |id: TypeId| (self[id].size, std::mem::discriminant(self[id].kind()));
         outline(left) == outline(right)
-    }
-
-    /// Whether `ty` or a typedef behind it has this name.
-    pub(crate) fn is_called(&self, ty: TypeId, name: &str) -> bool {
-        let behind = |&id: &TypeId| match self[id].form {
-            Form::Typedef(target) | Form::Qualified(_, target) => Some(target),
-            _ => None,
-        };
-        std::iter::successors(Some(ty), behind).any(|id| self[id].name() == Some(name))
     }
 
     /// Without a tag, a typedef comes before a struct of the same name.

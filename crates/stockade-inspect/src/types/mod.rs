@@ -73,7 +73,6 @@ enum Form {
     /// After `struct`, `union` or `enum`, which only C requires.
     Tagged(&'static str),
     Qualified(&'static str, TypeId),
-    Typedef(TypeId),
     RvalueReference,
 }
 

@@ -21,7 +21,7 @@ impl Builder<'_> {
             gimli::DW_TAG_volatile_type => return qualified("volatile"),
             gimli::DW_TAG_restrict_type => return qualified("restrict"),
             gimli::DW_TAG_atomic_type => return qualified("_Atomic"),
-            gimli::DW_TAG_typedef | gimli::DW_TAG_template_alias => self.alias(target, Form::Typedef(target)),
+            gimli::DW_TAG_typedef | gimli::DW_TAG_template_alias => self.alias(target, Form::Plain),
             gimli::DW_TAG_base_type => self.base(&entry, name.as_deref().unwrap_or_default())?,
             gimli::DW_TAG_pointer_type if entry.unit.is_rust => self.rust_pointer(target, name.as_deref()),
             gimli::DW_TAG_pointer_type | gimli::DW_TAG_unspecified_type => pointer(false),

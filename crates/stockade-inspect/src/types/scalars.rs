@@ -88,25 +88,40 @@ impl FloatFormat {
 impl Member {
     /// The bits of an integer member, without a sign. Bytes that `record` lacks count as zero.
     pub fn read_bits(&self, record: &[u8]) -> u128 {
-        let word = little_endian(record.get(self.offset as usize..).unwrap_or_default());
-        word >> self.shift() & mask(self.width())
+        self.bit_field().read(record.get(self.offset as usize..).unwrap_or_default())
     }
 
     /// Stores the low bits of `value` in an integer member, and leaves its neighbours alone.
     pub fn write_bits(&self, record: &mut [u8], value: u128) {
-        let bytes = record.get_mut(self.offset as usize..).unwrap_or_default();
-        let mask = mask(self.width()) << self.shift();
-        let word = little_endian(bytes) & !mask | value << self.shift() & mask;
-        bytes.iter_mut().zip(word.to_le_bytes()).for_each(|(byte, new)| *byte = new);
+        self.bit_field().write(record.get_mut(self.offset as usize..).unwrap_or_default(), value);
     }
 
     /// The number of bits in an integer member.
     pub fn width(&self) -> u32 {
-        self.bits.map_or(self.size.min(16) as u32 * 8, |bits| bits.width.into())
+        self.bit_field().width.into()
     }
 
-    fn shift(&self) -> u8 {
-        self.bits.map_or(0, |BitField { shift, .. }| shift)
+    fn bit_field(&self) -> BitField {
+        self.bits.unwrap_or(BitField { shift: 0, width: self.size.min(16) as u8 * 8 })
+    }
+}
+
+impl BitField {
+    /// The bytes that hold it.
+    pub fn size(self) -> u64 {
+        (u64::from(self.shift) + u64::from(self.width)).div_ceil(8)
+    }
+
+    /// Its bits, without a sign. It starts in the first of `bytes`.
+    pub fn read(self, bytes: &[u8]) -> u128 {
+        little_endian(bytes) >> self.shift & mask(self.width.into())
+    }
+
+    /// Stores the low bits of `value`, and leaves its neighbours alone.
+    pub fn write(self, bytes: &mut [u8], value: u128) {
+        let mask = mask(self.width.into()) << self.shift;
+        let word = little_endian(bytes) & !mask | value << self.shift & mask;
+        bytes.iter_mut().zip(word.to_le_bytes()).for_each(|(byte, new)| *byte = new);
     }
 }
 

@@ -9,6 +9,7 @@ use stockade_image::layout::MEMORY_SIZE;
 use super::{Form, Kind, Type, TypeId};
 use crate::DebugInfo;
 use crate::dwarf::Offset;
+use crate::values::Shape;
 
 const MAX_DEPTH: u32 = 200;
 const MAX_WEIGHT: u64 = 1 << 20;
@@ -24,8 +25,14 @@ pub(super) enum Origin {
 }
 
 pub(crate) struct Table {
-    slots: boxcar::Vec<(Origin, OnceLock<Type>)>,
+    slots: boxcar::Vec<Slot>,
     ids: Mutex<HashMap<Origin, TypeId>>,
+}
+
+struct Slot {
+    origin: Origin,
+    ty: OnceLock<Type>,
+    shape: OnceLock<Option<Shape>>,
 }
 
 impl Table {
@@ -37,7 +44,12 @@ impl Table {
 
     pub(super) fn id(&self, origin: Origin) -> TypeId {
         let mut ids = self.ids.lock().unwrap_or_else(PoisonError::into_inner);
-        *ids.entry(origin).or_insert_with(|| TypeId(self.slots.push((origin, OnceLock::new()))))
+        let slot = || Slot { origin, ty: OnceLock::new(), shape: OnceLock::new() };
+        *ids.entry(origin).or_insert_with(|| TypeId(self.slots.push(slot())))
+    }
+
+    pub fn shape(&self, id: TypeId) -> &OnceLock<Option<Shape>> {
+        &self.slots[id.0].shape
     }
 }
 
@@ -73,7 +85,7 @@ impl DebugInfo {
     /// A type is stored only after all that it holds by value, so those cannot form a cycle. In DWARF that
     /// has one, the innermost visit stores an opaque type, and that one stays.
     pub(super) fn build(&self, id: TypeId, depth: u32) -> &Type {
-        let (origin, slot) = &self.types.slots[id.0];
+        let Slot { origin, ty: slot, .. } = &self.types.slots[id.0];
         if let Some(built) = slot.get() {
             return built;
         }
