@@ -25,7 +25,9 @@ VECTORIZED int memcmp(const void *first_bytes, const void *second_bytes, size_t 
     if (LIKELY(size <= WIDTH)) {
         if (size == 0) return 0;
         if (LIKELY(both_have_room(left, right))) {
-            found = different(load(left), load(right)) & lowest(size);
+            found = size <= NARROW ? narrow_bits(load_narrow(left) != load_narrow(right))
+                                   : different(load(left), load(right));
+            found &= lowest(size);
             return found ? difference(left, right, first(found)) : 0;
         }
         while (index < size - 1 && left[index] == right[index]) index++;
@@ -68,6 +70,10 @@ INLINE size_t mismatch(const char *left, const char *right, size_t limit, int ho
     size_t index = 0;
     mask found;
     if (LIKELY(both_have_room(left, right))) {
+        if (WIDTH > NARROW && !(how & IGNORING_CASE)) {
+            narrow_vector bytes = load_narrow(left);
+            if (LIKELY(found = narrow_bits((bytes != load_narrow(right)) | (bytes == 0)))) return first(found);
+        }
         if (LIKELY(found = stops(left, right, 0, how))) return first(found);
         index = WIDTH;
     }

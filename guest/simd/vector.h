@@ -41,6 +41,16 @@ INLINE mask different(vector left, vector right) { return BITS(left != right); }
 
 INLINE mask zeros(vector bytes) { return equal(bytes, splat(0)); }
 
+// Most strings are short, and a wide load would wait for a cache line that they do not reach.
+#define NARROW 16
+typedef BYTES(NARROW) narrow_vector;
+
+INLINE narrow_vector load_narrow(const void *address) { return *(const narrow_vector *)address; }
+
+INLINE mask narrow_bits(narrow_vector comparison) {
+    return __builtin_ia32_pmovmskb128((char __attribute__((vector_size(NARROW))))comparison);
+}
+
 INLINE size_t first(mask bits) { return __builtin_ctzll(bits); }
 
 INLINE size_t last(mask bits) { return 63 - __builtin_clzll(bits); }
