@@ -91,6 +91,11 @@ impl Caller<'_> {
         x86_64::set_slots(Slots { stack_pointer, ..self.slots() });
     }
 
+    /// See [`Thread::keep_x87_results`].
+    pub fn keep_x87_results(&mut self, keeps: bool) -> (bool, [[u8; 16]; 2]) {
+        self.thread.keep_x87_results(keeps)
+    }
+
     /// The guest's floating-point controls.
     pub fn float_control(&self) -> FloatControl {
         self.thread.machine.other_float_control
@@ -109,7 +114,26 @@ impl Caller<'_> {
     #[cold]
     pub fn trap(&self, kind: TrapKind) -> Stop {
         let registers = self.thread.fault.as_ref().map_or(self.context.general(), |fault| fault.registers);
-        Stop::Trapped(Arc::new(Trap { kind, registers, backtrace: self.backtrace().collect() }))
+        Stop::Trapped(Arc::new(Trap { kind, registers, backtrace: self.backtrace().collect(), finding: None }))
+    }
+
+    /// The reason to stop a checked guest that reports the bug in `text`. No handler of its own can catch that.
+    #[cold]
+    fn finding(&self, text: u64) -> Stop {
+        const MAX_LENGTH: usize = 1024;
+        let (isolate, registers) = (self.isolate(), self.context.general());
+        let text = isolate.memory().read_string(text, MAX_LENGTH).ok().flatten();
+        let is_checking = |&offset: &CodeOffset| {
+            let function = isolate.module().code().function_at(offset);
+            let name = function.and_then(|function| isolate.module().function_name(function));
+            name.is_some_and(|name| name.starts_with(stockade_image::abi::CHECK_PREFIX))
+        };
+        Stop::Trapped(Arc::new(Trap {
+            kind: TrapKind::Finding,
+            registers,
+            backtrace: self.backtrace().skip_while(is_checking).collect(),
+            finding: text.map(|text| String::from_utf8_lossy(&text).into_owned()),
+        }))
     }
 
     /// Calls back into the guest, on the same thread. See [`Thread::call`].
@@ -123,9 +147,9 @@ impl Caller<'_> {
         if self.origin.nesting == MAX_NESTING || !self.has_room() || x86_64::is_host_stack_low() {
             return Err(self.isolate().stop(self.trap(TrapKind::StackOverflow)));
         }
-        let (slots, nesting) = (self.slots(), self.origin.nesting + 1);
+        let (entry, slots, nesting) = (self.thread.entry_point(callee)?, self.slots(), self.origin.nesting + 1);
         let outer = std::mem::replace(&mut self.thread.slots, slots);
-        let result = self.thread.enter(host, callee, registers, self.context.stack, nesting);
+        let result = self.thread.enter(host, entry, registers, self.context.stack, nesting).map(drop);
         self.thread.slots = outer;
         result
     }
@@ -193,6 +217,7 @@ impl Caller<'_> {
             return false;
         }
         self.tell_observer(|observer, caller| observer.interrupted(caller));
+        self.beat();
         let is_interrupted = self.isolate().stopped().is_some() || matters();
         if is_interrupted {
             interrupter.request();
@@ -279,6 +304,7 @@ impl Caller<'_> {
                 host.diversion_returned(self.reborrow(), record.token)
             }
             Builtin::CoroutineReturned => Err(self.trap(TrapKind::DeadFrame)),
+            Builtin::Finding => Err(self.finding(first)),
             Builtin::Save => self.save(first),
             Builtin::Jump => self.jump(first, second, third != 0),
             Builtin::Swap => self.save(first).and_then(|()| self.jump(second, 0, false)),
@@ -319,6 +345,7 @@ impl Caller<'_> {
         self.thread.interrupter.refuse_kicks();
         self.thread.interrupter.take_request();
         self.tell_observer(|observer, caller| observer.interrupted(caller));
+        self.beat();
         match self.isolate().stopped() {
             Some(stop) => Err(stop.clone()),
             None => host.interrupted(self.reborrow()),
@@ -368,6 +395,7 @@ pub(crate) enum Builtin {
     NextFrame,
     Land,
     FunctionStart,
+    Finding,
     Statement,
     Throw,
 }
@@ -379,6 +407,7 @@ impl Builtin {
             "jump" => Self::Jump,
             "swap" => Self::Swap,
             "next_frame" => Self::NextFrame,
+            "finding" => Self::Finding,
             "land" => Self::Land,
             "function_start" => Self::FunctionStart,
             stockade_image::debug_map::STATEMENT_SERVICE => Self::Statement,

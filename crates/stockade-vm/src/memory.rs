@@ -113,6 +113,17 @@ impl Memory {
         self.regions.lock().charged()
     }
 
+    /// The readable pages to which the guest may have written, as guest addresses.
+    pub fn variable_pages(&self) -> Vec<std::ops::Range<u32>> {
+        let regions = self.regions.lock();
+        let variable = regions.all().filter(|(_, region)| match region.protection {
+            Protection::None => false,
+            Protection::Read => region.charged,
+            Protection::ReadWrite => true,
+        });
+        variable.map(|(pages, _)| pages).collect()
+    }
+
     pub(crate) fn new(data: &Data, layout: MemoryLayout, limit: Option<u64>) -> Result<Self, IsolateError> {
         let regions = Regions::new(layout).limited_to(limit)?;
         let mut reservation = Mapping::reserve(RESERVATION_SIZE)?;

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use rustix::mm::MprotectFlags;
@@ -24,11 +25,23 @@ pub struct Module {
     layout: MemoryLayout,
     /// The address of the code, which the gates precede and the constants follow.
     code: Range<usize>,
-    /// Where each function starts.
-    pub(crate) functions: Arc<[usize]>,
     template: OnceLock<Arc<Template>>,
+    /// No other module ever has the same.
+    pub(crate) id: u64,
+    /// For each function.
+    is_plain: Box<[OnceLock<bool>]>,
     _text: Mapping,
     _dispatch_table: Mapping,
+}
+
+/// Something to call, with all that a call needs to know about it.
+#[derive(Clone, Copy, Debug)]
+pub struct EntryPoint {
+    /// The start of a verified function or of a gate.
+    pub(crate) address: usize,
+    pub(crate) module_id: u64,
+    /// See [`VerifiedCode::is_plain`].
+    pub(crate) is_plain: bool,
 }
 
 /// Why an image cannot be loaded.
@@ -129,6 +142,20 @@ impl Module {
         Some(Callee::Function(*function))
     }
 
+    /// Prepares calls of `callee`, if the module has it.
+    pub fn entry_point(&self, callee: Callee) -> Option<EntryPoint> {
+        let is_plain = match callee {
+            Callee::Function(index) => *self.is_plain.get(index.0 as usize)?.get_or_init(|| self.verified.is_plain(index)),
+            Callee::Gate(_) => false,
+        };
+        Some(EntryPoint { address: self.address_of_callee(callee)?, module_id: self.id, is_plain })
+    }
+
+    /// Whether `entry` is one of this module's.
+    pub fn has(&self, entry: EntryPoint) -> bool {
+        entry.module_id == self.id
+    }
+
     /// What a call through a guest's function pointer reaches.
     pub fn callee_of_pointer(&self, pointer: u64) -> Option<Callee> {
         let offset = u64::from(pointer as u32).checked_sub(abi::function_pointer(0))?;
@@ -164,6 +191,7 @@ impl Module {
     }
 
     fn map(image: Image, verified: VerifiedCode, layout: MemoryLayout) -> io::Result<Self> {
+        static MODULES: AtomicU64 = AtomicU64::new(0);
         let code = verified.code();
         let numbers: Vec<u32> = (code.gates.iter().zip(0..))
             .map(|(gate, index)| match gate {
@@ -193,15 +221,16 @@ impl Module {
             }
         })?;
         text.fill(constants_at..size, MprotectFlags::READ, |bytes| bytes.copy_from_slice(&code.constants))?;
-        let functions = code.functions.iter().map(|function| start + function.start.0 as usize).collect();
+        let is_plain = code.functions.iter().map(|_| OnceLock::new()).collect();
         let code = start..start + code.bytes.len();
         Ok(Self {
             image,
             verified,
             layout,
             code,
-            functions,
+            is_plain,
             template: OnceLock::new(),
+            id: MODULES.fetch_add(1, Ordering::Relaxed),
             _text: text,
             _dispatch_table: dispatch_table,
         })

@@ -49,7 +49,10 @@ impl fmt::Display for Stop {
             Self::Exited(status) => write!(formatter, "the guest exited with status {status}"),
             Self::Signalled(libc::SIGABRT) => formatter.write_str("the guest aborted"),
             Self::Signalled(signal) => write!(formatter, "the guest was ended by signal {signal}"),
-            Self::Trapped(trap) => trap.kind.fmt(formatter),
+            Self::Trapped(trap) => match &trap.finding {
+                Some(finding) => formatter.write_str(&finding.replace('\n', "; ")),
+                None => trap.kind.fmt(formatter),
+            },
             Self::TimedOut => formatter.write_str("the guest timed out"),
             Self::Cancelled => formatter.write_str("the guest was cancelled"),
             Self::Failed(error) => error.fmt(formatter),
@@ -69,6 +72,9 @@ pub struct Trap {
     pub registers: [u64; 16],
     /// A position inside the current instruction of each frame, innermost first.
     pub backtrace: Vec<CodeOffset>,
+    /// For [`TrapKind::Finding`], the guest's own words: a line for what was done to which object, then
+    /// lines for where that was allocated and freed. They are not yet safe to print.
+    pub finding: Option<String>,
 }
 
 /// Something that a guest may not do.
@@ -84,6 +90,9 @@ pub enum TrapKind {
         /// What is there.
         cause: FaultCause,
     },
+    /// A checked guest found a memory bug in itself.
+    #[error("memory bug")]
+    Finding,
     /// An instruction that needs an aligned operand did not get one.
     #[error("memory fault: misaligned access, or an operand that the processor refuses")]
     Misaligned,
@@ -128,6 +137,7 @@ impl TrapKind {
         match self {
             Self::MemoryFault { cause: FaultCause::BeyondFile, .. } => libc::SIGBUS,
             Self::MemoryFault { .. }
+            | Self::Finding
             | Self::Misaligned
             | Self::StackOverflow
             | Self::BadFunctionPointer

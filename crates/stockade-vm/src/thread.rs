@@ -8,7 +8,7 @@ use stockade_image::Callee;
 use crate::frames::SiteCache;
 use crate::stacks::{NativeStack, StackBounds};
 use crate::x86_64::{self, Activation, Fault, Machine};
-use crate::{FloatControl, Host, Interrupter, Isolate, IsolateError, Registers, Slots, Stop};
+use crate::{EntryPoint, FloatControl, Host, Interrupter, Isolate, IsolateError, Registers, Slots, Stop};
 
 /// The state of one guest thread between calls. It can move from one host thread to another.
 #[repr(C)]
@@ -25,9 +25,10 @@ pub struct Thread {
     pub(crate) departure: Option<Departure>,
     /// What the next call starts with, and what the last one left.
     pub(crate) slots: Slots,
-    /// The module's list. Reaching it through the isolate would be a third of a call's time.
-    functions: Arc<[usize]>,
+    /// Reaching it through the isolate would be a good part of a call's time.
+    module_id: u64,
     own_stack: Option<NativeStack>,
+    pub(crate) heartbeat: Option<crate::Heartbeat>,
 }
 
 pub(crate) enum Departure {
@@ -61,8 +62,9 @@ impl Thread {
             fault: None,
             departure: None,
             slots,
-            functions: Arc::clone(&isolate.module().functions),
+            module_id: isolate.module().id,
             own_stack: Some(stack),
+            heartbeat: None,
         })
     }
 
@@ -78,7 +80,21 @@ impl Thread {
         callee: Callee,
         registers: &mut Registers,
     ) -> Result<(), Stop> {
-        self.enter(host, callee, registers, self.stack.top, 0)
+        let entry = self.entry_point(callee)?;
+        self.slots = self.enter(host, entry, registers, self.stack.top, 0)?;
+        Ok(())
+    }
+
+    /// Whether `entry` belongs to this thread's module.
+    #[inline]
+    pub fn can_call(&self, entry: EntryPoint) -> bool {
+        entry.module_id == self.module_id
+    }
+
+    /// Like [`Thread::call`], but quicker: it looks nothing up, and forgets what the guest does to its slots.
+    #[inline(always)]
+    pub fn call_quickly(&mut self, host: &mut impl Host, entry: EntryPoint, registers: &mut Registers) -> Result<(), Stop> {
+        self.enter(host, entry, registers, self.stack.top, 0).map(drop)
     }
 
     /// Where the thread runs.
@@ -113,23 +129,32 @@ impl Thread {
         self.machine.other_float_control = control;
     }
 
-    /// Runs `callee` below the native address `below`.
+    /// Starts or stops keeping the `long double` results of calls, and returns the last ones: `%st(0)` and
+    /// `%st(1)`. Uses can nest, so this also returns whether they were being kept.
+    pub fn keep_x87_results(&mut self, keeps: bool) -> (bool, [[u8; 16]; 2]) {
+        let area = std::mem::replace(&mut self.machine.x87_area, keeps.then(Box::default));
+        area.map_or_else(Default::default, |area| (true, [area.0[2], area.0[3]]))
+    }
+
+    #[inline]
+    pub(crate) fn entry_point(&self, callee: Callee) -> Result<EntryPoint, Stop> {
+        let entry = self.isolate.module().entry_point(callee);
+        entry.ok_or_else(|| self.fail("the image names a function that it does not have; build it again"))
+    }
+
+    /// Runs `entry` below the native address `below`, and returns the slots that it leaves.
     #[inline(always)]
     pub(crate) fn enter<H: Host>(
         &mut self,
         host: &mut H,
-        callee: Callee,
+        entry: EntryPoint,
         registers: &mut Registers,
         below: usize,
         nesting: u32,
-    ) -> Result<(), Stop> {
-        let target = match callee {
-            Callee::Function(function) => self.functions.get(function.0 as usize).copied(),
-            Callee::Gate(_) => self.isolate.module().address_of_callee(callee),
-        };
-        let Some(target) = target else {
-            return Err(self.fail("the image names a function that it does not have; build it again"));
-        };
+    ) -> Result<Slots, Stop> {
+        if !self.can_call(entry) {
+            return Err(self.fail("the function belongs to another module"));
+        }
         let host_thread = x86_64::prepare_host_thread().map_err(|error| self.fail(error))?;
         self.interrupter.accept_kicks(host_thread);
         if self.interrupter.is_requested() {
@@ -137,17 +162,14 @@ impl Thread {
         }
         let origin = Origin { stack: self.stack, suspended_at: 0, nesting };
         let stack = origin.stack;
-        // SAFETY: the target starts a verified function or a gate of this thread's module, the host
-        // thread is prepared, and callers pass an address in this stack with no live frame below it.
-        unsafe { Activation::run(self, host, origin, target, registers, below & !15) };
+        // SAFETY: the entry point is this module's, the host thread is prepared, and callers pass an
+        // address in this stack with no live frame below it.
+        let slots = unsafe { Activation::run(self, host, origin, entry, registers, below & !15) };
         self.interrupter.refuse_kicks();
-        // The guest must not find the host's return address in a later frame.
-        // SAFETY: the call that pushed it has ended.
-        unsafe { stack.push(below & !15, 0_usize) };
         if self.departure.is_some() {
-            self.depart(stack)?;
+            self.depart(stack, below)?;
         }
-        Ok(())
+        Ok(slots)
     }
 
     #[cold]
@@ -161,7 +183,10 @@ impl Thread {
     }
 
     #[cold]
-    fn depart(&mut self, origin: StackBounds) -> Result<(), Stop> {
+    fn depart(&mut self, origin: StackBounds, below: usize) -> Result<(), Stop> {
+        // The guest must not find the host's return address in a later frame.
+        // SAFETY: the call that pushed it has ended.
+        unsafe { origin.push(below & !15, 0_usize) };
         if self.stack != origin {
             self.isolate.stacks.lock().end_coroutine(self.stack.bottom);
             self.stack = origin;

@@ -62,6 +62,11 @@ pub(crate) fn identity() -> usize {
     CURRENT.load(Ordering::Relaxed).addr()
 }
 
+/// The [`identity`] that a timer would have if it were set now.
+pub(crate) fn start() -> usize {
+    std::ptr::from_ref(Watchdog::get()).addr()
+}
+
 static CURRENT: AtomicPtr<Watchdog> = AtomicPtr::new(std::ptr::null_mut());
 
 type Key = (Instant, u64);

@@ -1,9 +1,11 @@
 //! All that is particular to the processor.
 
+mod chain;
 mod cpuid;
 mod crossing;
 mod guarded;
 mod host_thread;
+mod redirect;
 mod signals;
 mod state;
 

@@ -1,5 +1,7 @@
 //! The Rust side of entry and exit. `crossing.s` has the instructions.
 
+use std::arch::asm;
+use std::arch::x86_64::__m128i;
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, offset_of};
 
@@ -9,7 +11,7 @@ use super::host_thread::{ThreadBlock, block, set_slots, slots};
 use super::state::{Context, FloatControl, Interruption, Machine, Registers};
 use crate::caller::Builtin;
 use crate::thread::Origin;
-use crate::{Caller, Host, Thread};
+use crate::{Caller, EntryPoint, Host, Slots, Thread};
 
 /// One call into the guest that has not returned yet. It lives on the host's stack.
 #[repr(C)]
@@ -22,13 +24,15 @@ pub(crate) struct Activation {
     host: *mut (),
     serve: unsafe extern "C" fn(*mut Activation, u32) -> bool,
     origin: Origin,
+    /// Whether the guest is still in code that sees only the general registers.
+    is_plain: bool,
 }
 
 impl Activation {
-    /// Runs the guest until it returns or the host departs.
+    /// Runs the guest until it returns or the host departs, and returns the slots that it leaves.
     ///
     /// # Safety
-    /// `target` must start a verified function or a gate of the thread's module. `stack` must be an
+    /// `entry` must belong to the thread's module. `stack` must be an
     /// aligned address in the thread's native stack with no live frame below it. The host thread must
     /// have been prepared.
     #[inline(always)]
@@ -36,13 +40,15 @@ impl Activation {
         thread: &mut Thread,
         host: &mut H,
         origin: Origin,
-        target: usize,
+        entry: EntryPoint,
         registers: &mut Registers,
         stack: usize,
-    ) {
+    ) -> Slots {
         let block = block();
-        let outer_slots = slots();
+        let outer = block.activation.get();
+        let outer_slots = (!outer.is_null()).then(slots);
         set_slots(thread.slots);
+        let thread = std::ptr::from_mut(thread);
         let mut activation = Self {
             context: MaybeUninit::uninit(),
             host_stack: MaybeUninit::uninit(),
@@ -51,15 +57,35 @@ impl Activation {
             host: std::ptr::from_mut(host).cast(),
             serve: Self::serve::<H>,
             origin,
+            is_plain: entry.is_plain,
         };
         let activation = &raw mut activation;
-        let outer = block.activation.replace(activation);
+        block.activation.set(activation);
+        let [a, b, c, d, e, f] = registers.integer;
+        let [s, t, u, v, w, x, y, z]: [__m128i; 8] = bytemuck::cast(registers.vector);
+        let (low, high): (__m128i, __m128i);
         // SAFETY: verified code touches only its isolate, its native stack and the slots, and leaves
-        // only by a return or a gate. Both restore all that a C function must keep.
-        unsafe { stockade_enter(activation.cast(), registers, target, stack) };
+        // only by a return or a gate. Both restore %rbx, %rbp and %rsp.
+        unsafe {
+            asm!(
+                "call {enter}",
+                enter = sym stockade_enter,
+                in("rdi") a, in("rsi") b, inout("rdx") c => registers.integer[1], in("rcx") d, in("r8") e, in("r9") f,
+                inout("xmm0") s => low, inout("xmm1") t => high, in("xmm2") u, in("xmm3") v,
+                in("xmm4") w, in("xmm5") x, in("xmm6") y, in("xmm7") z,
+                in("r11") entry.address, inout("r12") thread => _, inout("r13") activation => _, inout("r14") stack => _,
+                out("r15") _, out("rax") registers.integer[0],
+                clobber_abi("C"),
+                options(att_syntax),
+            );
+        }
+        [registers.vector[0], registers.vector[1]] = bytemuck::cast([low, high]);
         block.activation.set(outer);
-        thread.slots = slots();
-        set_slots(outer_slots);
+        let left = slots();
+        if let Some(outer_slots) = outer_slots {
+            set_slots(outer_slots);
+        }
+        left
     }
 
     unsafe extern "C" fn serve<H: Host>(activation: *mut Self, gate: u32) -> bool {
@@ -108,9 +134,10 @@ pub(super) fn is_in_crossing(address: usize) -> bool {
 }
 
 unsafe extern "C" {
-    fn stockade_enter(activation: *mut (), registers: *mut Registers, target: usize, stack: usize);
-    // The rest are labels, and no C functions.
-    pub(super) fn stockade_gate();
+    // These are labels, and no C functions.
+    fn stockade_enter();
+    fn stockade_gate();
+    pub(super) fn stockade_overflow();
     pub(super) fn stockade_interrupt();
     fn stockade_resume();
     fn stockade_crossing_end();
@@ -129,6 +156,8 @@ std::arch::global_asm!(
     host_stack = const offset_of!(Activation, host_stack),
     resume_stub = const offset_of!(Activation, resume_stub),
     machine = const offset_of!(Activation, thread),
+    is_plain = const offset_of!(Activation, is_plain),
+    overflowed = const Builtin::Overflowed.gate_number(),
     serve = const offset_of!(Activation, serve),
     integer = const offset_of!(Registers, integer),
     vector = const offset_of!(Registers, vector),
@@ -136,6 +165,7 @@ std::arch::global_asm!(
     usage = const offset_of!(Machine, usage),
     components = const offset_of!(Machine, components),
     scratch = const offset_of!(Machine, scratch),
+    x87_area = const offset_of!(Machine, x87_area),
     other_mxcsr = const offset_of!(Machine, other_float_control) + offset_of!(FloatControl, mxcsr),
     other_x87 = const offset_of!(Machine, other_float_control) + offset_of!(FloatControl, x87),
     uses_x87 = const Machine::X87,

@@ -44,19 +44,24 @@
     .irp n, 0,1,2,3,4,5,6,7
     pxor %mm\n, %mm\n
     .endr
+    .else
+    mov {x87_area}(%rbx), %rcx
+    test %rcx, %rcx
+    jz 1f
+    # Only a return with results has anything on the x87 stack.
+    fnstsw %ax
+    test $0x3800, %eax
+    jz 1f
+    fxsave64 (%rcx)
+1:
     .endif
     emms
 2:
 .endm
 
-# Sets %gs, and clears the state that only some modules can see. Changes %rax, %rcx and %rdx.
+# Clears the state that only some modules can see. Changes %rax, %rcx and %rdx.
 .macro prepare_for_guest
-    rdgsbase %rax
-    mov {memory_base}(%rbx), %rcx
-    cmp %rax, %rcx
-    je 1f
-    wrgsbase %rcx
-1:  cmpb $0, {usage}(%rbx)
+    cmpb $0, {usage}(%rbx)
     je 3f
     exchange_float_control 1
     testb ${uses_wide_vectors}, {usage}(%rbx)
@@ -85,6 +90,40 @@
 3:
 .endm
 
+# Points %gs at the memory of the machine in a register. The rare case runs at `detour`. Changes %rax.
+.macro check_base machine, detour
+    rdgsbase %rax
+    cmp {memory_base}(\machine), %rax
+    jne \detour
+\detour\()_done:
+.endm
+
+.macro set_base machine, detour
+\detour:
+    mov {memory_base}(\machine), %rax
+    wrgsbase %rax
+    jmp \detour\()_done
+.endm
+
+# Does what the entry skipped for a plain function, as a signal handler of the guest's may now run.
+# Changes %rax, %rcx, %rdx, %r10 and %r11.
+.macro stop_being_plain
+    load_activation %r10
+    cmpb $0, {is_plain}(%r10)
+    je 9f
+    movb $0, {is_plain}(%r10)
+    mov %rbx, %r11
+    mov {machine}(%r10), %rbx
+    prepare_for_guest
+    mov %r11, %rbx
+    .irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15
+    xorps %xmm\n, %xmm\n
+    .endr
+    xor %ecx, %ecx
+    xor %edx, %edx
+9:
+.endm
+
 .macro symbol name
     .globl \name
     .hidden \name
@@ -95,64 +134,69 @@
 # The frame that stockade_enter leaves on the host's stack. The gate runs on it too, so the host's
 # backtraces pass over the guest.
 .macro describe_host_frame
-    .cfi_def_cfa_offset 64
+    .cfi_def_cfa_offset 32
     .cfi_offset %rbp, -16
     .cfi_offset %rbx, -24
-    .cfi_offset %r12, -32
-    .cfi_offset %r13, -40
-    .cfi_offset %r14, -48
-    .cfi_offset %r15, -56
 .endm
 
 .pushsection .text.stockade_crossing, "ax", @progbits
 .p2align 6
+# The arguments and results are in their own registers. %r11 has the target, %r12 the machine, %r13 the
+# activation and %r14 the native stack. Of the registers that C keeps, this keeps only %rbx and %rbp.
 symbol stockade_enter
     .cfi_startproc
-    .irp register, rbp,rbx,r12,r13,r14,r15,rsi
+    .irp register, rbp,rbx,rax
     push %\register
     .cfi_adjust_cfa_offset 8
     .endr
     describe_host_frame
-    mov %rsp, {host_stack}(%rdi)
-    mov {machine}(%rdi), %rbx
-    mov %rdx, %r11
-    mov %rcx, %r10
-    prepare_for_guest
-    .irp n, 0,1,2,3,4,5,6,7
-    movups {vector}+16*\n(%rsi), %xmm\n
-    .endr
-    .irp n, 8,9,10,11,12,13,14,15
-    xorps %xmm\n, %xmm\n
-    .endr
-    mov {integer}(%rsi), %rdi
-    mov {integer}+16(%rsi), %rdx
-    mov {integer}+24(%rsi), %rcx
-    mov {integer}+32(%rsi), %r8
-    mov {integer}+40(%rsi), %r9
-    mov {integer}+8(%rsi), %rsi
+    mov %rsp, {host_stack}(%r13)
+    check_base %r12, .Lbase_at_entry
+    cmpb $0, {is_plain}(%r13)
+    je .Lprepare_entry
+.Lenter:
     .cfi_remember_state
-    mov %r10, %rsp
+    mov %r14, %rsp
     .cfi_undefined %rip
     .irp register, eax,ebx,ebp,r10d,r12d,r13d,r14d,r15d
     xor %\register, %\register
     .endr
     call *%r11
+    # The guest must not find the host's return address in a later frame.
+    movq $0, -8(%rsp)
     load_activation %rdi
     mov {host_stack}(%rdi), %rsp
     .cfi_restore_state
-    mov (%rsp), %rsi
-    mov %rax, {integer}(%rsi)
-    mov %rdx, {integer}+8(%rsi)
-    movups %xmm0, {vector}(%rsi)
-    movups %xmm1, {vector}+16(%rsi)
-    mov {machine}(%rdi), %rbx
-    prepare_for_host
+    cmpb $0, {is_plain}(%rdi)
+    je .Lprepare_exit
 .Lreturn_to_host:
-    .irp register, rsi,r15,r14,r13,r12,rbx,rbp
+    .cfi_remember_state
+    .irp register, rcx,rbx,rbp
     pop %\register
     .cfi_adjust_cfa_offset -8
     .endr
     ret
+    .cfi_restore_state
+.Lprepare_entry:
+    mov %r12, %rbx
+    mov %rcx, %rbp
+    mov %rdx, %r15
+    prepare_for_guest
+    .irp n, 8,9,10,11,12,13,14,15
+    xorps %xmm\n, %xmm\n
+    .endr
+    mov %rbp, %rcx
+    mov %r15, %rdx
+    jmp .Lenter
+.Lprepare_exit:
+    mov {machine}(%rdi), %rbx
+    mov %rax, %r8
+    mov %rdx, %r9
+    prepare_for_host
+    mov %r8, %rax
+    mov %r9, %rdx
+    jmp .Lreturn_to_host
+    set_base %r12, .Lbase_at_entry
     .cfi_endproc
 .size stockade_enter, . - stockade_enter
 
@@ -194,9 +238,13 @@ symbol stockade_gate
     # A host with coroutines of its own may have entered another guest meanwhile, and not yet left it.
     mov stockade_thread_block@GOTTPOFF(%rip), %rax
     mov %rbp, %fs:{block_activation}(%rax)
+    check_base %rbx, .Lbase_at_gate
     prepare_for_guest
-    movups {context}+{vector}(%rbp), %xmm0
-    movups {context}+{vector}+16(%rbp), %xmm1
+    # By halves, as the host stored them: a wider load would wait for the stores to retire.
+    .irp n, 0,1
+    movq {context}+{vector}+16*\n(%rbp), %xmm\n
+    movhps {context}+{vector}+16*\n+8(%rbp), %xmm\n
+    .endr
     .irp n, 2,3,4,5,6,7,8,9,10,11,12,13,14,15
     xorps %xmm\n, %xmm\n
     .endr
@@ -215,8 +263,16 @@ symbol stockade_gate
     xor %\register, %\register
     .endr
     ret
+    set_base %rbx, .Lbase_at_gate
     .cfi_endproc
 .size stockade_gate, . - stockade_gate
+
+# The signal handler sends a guest here when its native stack has no room for the registers.
+symbol stockade_overflow
+    stop_being_plain
+    mov ${overflowed}, %eax
+    jmp stockade_gate
+.size stockade_overflow, . - stockade_overflow
 
 # Leaves the aligned xsave area in %rcx, the mask in %edx:%eax and the activation in %r10.
 .macro find_xsave_area
@@ -235,6 +291,7 @@ symbol stockade_interrupt
     .irp register, r11,r10,r9,r8,rdi,rsi,rdx,rcx,rax,r15,r14,r13,r12,rbp,rbx
     push %\register
     .endr
+    stop_being_plain
     sub ${xsave_size}, %rsp
     find_xsave_area
     # xsave leaves most of its header as it was, and xrstor refuses stale bits there.
@@ -264,6 +321,6 @@ symbol stockade_resume
 symbol stockade_crossing_end
 .popsection
 
-.irp name, load_activation,exchange_float_control,prepare_for_guest,prepare_for_host,symbol,describe_host_frame,find_xsave_area
+.irp name, load_activation,exchange_float_control,prepare_for_guest,prepare_for_host,check_base,set_base,stop_being_plain,symbol,describe_host_frame,find_xsave_area
 .purgem \name
 .endr

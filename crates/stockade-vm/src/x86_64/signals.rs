@@ -3,20 +3,19 @@
 //! It only edits the interrupted registers: the work is done after it has returned, on the host's stack.
 
 use std::ffi::{c_int, c_void};
-use std::sync::{Once, OnceLock};
 
 use libc::{REG_RAX, REG_RBX, REG_RCX, REG_RDX, REG_RIP, REG_RSP, mcontext_t, siginfo_t};
 use stockade_image::abi::Marker;
 use stockade_image::{CodeOffset, GuestAddress};
 
-use super::crossing::{is_in_crossing, stockade_gate, stockade_interrupt};
-use super::{Activation, Interruption, SavedRegisters, cpuid, guarded, host_thread};
+use super::crossing::{is_in_crossing, stockade_interrupt, stockade_overflow};
+use super::{Activation, Interruption, SavedRegisters, chain, cpuid, guarded, host_thread};
 use crate::caller::Builtin;
-use crate::{Access, FaultCause, Isolate, TrapKind, watchdog};
+use crate::{Access, FaultCause, Isolate, Lock, TrapKind, watchdog};
 
 /// Nothing happens by default on this signal, debuggers do not stop at it, and its few users expect
 /// spurious ones.
-const KICK: c_int = libc::SIGURG;
+pub(super) const KICK: c_int = libc::SIGURG;
 /// Tells our kicks from the host's own use of the signal.
 const KICK_CODE: c_int = -0x5354;
 
@@ -74,29 +73,18 @@ impl Fault {
     }
 }
 
-/// Installs the handler, once for the process.
+/// Installs the handler, once for the process, and keeps it in front of those that come later.
 pub(crate) fn install_signal_handlers() {
-    static INSTALL: Once = Once::new();
-    INSTALL.call_once(|| {
-        PREVIOUS.get_or_init(|| HANDLED_SIGNALS.map(action_of));
-        for signal in 1..=libc::SIGRTMAX() {
-            let mut action = action_of(signal);
-            if HANDLED_SIGNALS.contains(&signal) {
-                action.sa_sigaction = handle as *const () as usize;
-                // The handler that we pass a fault on to may leave by `longjmp`.
-                let mode = if signal == KICK { libc::SA_RESTART } else { libc::SA_NODEFER };
-                action.sa_flags = libc::SA_SIGINFO | mode;
-            } else if matches!(action.sa_sigaction, libc::SIG_DFL | libc::SIG_IGN) {
-                continue;
-            }
-            // Any other handler would run on a guest's native stack, and leave the host's data there.
-            action.sa_flags |= libc::SA_ONSTACK;
-            // SAFETY: the handler is either ours, which has the signature for its flags, or unchanged.
-            unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) };
+    static INSTALLED: Lock<bool> = Lock::new(false);
+    let mut is_installed = INSTALLED.lock();
+    if !std::mem::replace(&mut *is_installed, true) {
+        // SAFETY: the handler has that signature. `after_fork` only writes atomics and its thread's own block.
+        unsafe {
+            chain::take_signals(handle as *const () as usize);
+            libc::pthread_atfork(None, None, Some(after_fork));
         }
-        // SAFETY: the function only writes an atomic and the calling thread's own block.
-        unsafe { libc::pthread_atfork(None, None, Some(after_fork)) };
-    });
+    }
+    chain::watch_later_handlers();
 }
 
 /// Sends a kick to one of this process's threads.
@@ -109,20 +97,10 @@ pub(crate) fn kick(thread: i32) {
     }
 }
 
-static PREVIOUS: OnceLock<[libc::sigaction; HANDLED_SIGNALS.len()]> = OnceLock::new();
-
 extern "C" fn after_fork() {
+    chain::adopt_process();
     watchdog::forget_after_fork();
     host_thread::renew_after_fork();
-}
-
-fn action_of(signal: c_int) -> libc::sigaction {
-    // SAFETY: all zeroes are the default action, which is also right for a number that libc refuses.
-    unsafe {
-        let mut action = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action);
-        action
-    }
 }
 
 unsafe extern "C" fn handle(signal: c_int, information: *mut siginfo_t, context: *mut c_void) {
@@ -139,7 +117,7 @@ unsafe extern "C" fn handle(signal: c_int, information: *mut siginfo_t, context:
     };
     if !is_claimed {
         // SAFETY: these are the kernel's own arguments.
-        unsafe { pass_on(signal, information, context) };
+        unsafe { chain::pass_on(signal, information, context) };
     }
 }
 
@@ -252,37 +230,7 @@ impl Guest<'_> {
             registers[REG_RSP as usize] = below as i64;
             registers[REG_RIP as usize] = stockade_interrupt as *const () as i64;
         } else {
-            registers[REG_RAX as usize] = Builtin::Overflowed.gate_number().into();
-            registers[REG_RIP as usize] = stockade_gate as *const () as i64;
-        }
-    }
-}
-
-/// Does what would have happened without our handler.
-///
-/// # Safety
-/// The arguments must be those of a signal handler.
-unsafe fn pass_on(signal: c_int, information: *mut siginfo_t, context: *mut c_void) {
-    let index = HANDLED_SIGNALS.iter().position(|&handled| handled == signal);
-    let Some((index, previous)) = index.zip(PREVIOUS.get()) else { return };
-    let previous = &previous[index];
-    // SAFETY: the host installed the function with the signature that its flags say.
-    unsafe {
-        match previous.sa_sigaction {
-            libc::SIG_DFL | libc::SIG_IGN if signal == KICK => {}
-            libc::SIG_IGN if (*information).si_code <= 0 => {}
-            libc::SIG_DFL | libc::SIG_IGN => {
-                libc::signal(signal, libc::SIG_DFL);
-                // A fault comes again by itself, and then leaves a truthful core file.
-                if (*information).si_code <= 0 || signal == libc::SIGTRAP {
-                    libc::raise(signal);
-                }
-            }
-            handler if previous.sa_flags & libc::SA_SIGINFO != 0 => {
-                type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
-                std::mem::transmute::<usize, Handler>(handler)(signal, information, context);
-            }
-            handler => std::mem::transmute::<usize, extern "C" fn(c_int)>(handler)(signal),
+            registers[REG_RIP as usize] = stockade_overflow as *const () as i64;
         }
     }
 }

@@ -107,6 +107,11 @@ impl Interruption {
     pub(crate) const TOTAL_SIZE: usize = Self::OFFSET + size_of::<Self>();
 }
 
+/// What `fxsave` writes. The registers start at the third row, `%st(0)` first.
+#[derive(Default)]
+#[repr(C, align(16))]
+pub(crate) struct X87Area(pub [[u8; 16]; 32]);
+
 /// What a crossing has to know about a thread.
 #[repr(C)]
 pub(crate) struct Machine {
@@ -118,6 +123,8 @@ pub(crate) struct Machine {
     /// The guest's while the host runs, and the host's while the guest runs.
     pub other_float_control: FloatControl,
     pub(super) scratch: u32,
+    /// Where each way out of the guest saves the x87 registers, while a `long double` result is wanted.
+    pub x87_area: Option<Box<X87Area>>,
 }
 
 impl Machine {
@@ -142,6 +149,6 @@ impl Machine {
         let used = parts.into_iter().filter(|&(is_used, ..)| is_used);
         let (usage, components) =
             used.fold((0, SSE_COMPONENT), |(usage, all), (_, bit, some)| (usage | bit, all | some));
-        Self { memory_base, usage, components, other_float_control: FloatControl::default(), scratch: 0 }
+        Self { memory_base, usage, components, other_float_control: FloatControl::default(), scratch: 0, x87_area: None }
     }
 }

@@ -1,6 +1,7 @@
 //! The runtime by itself, on machine code that is written by hand.
 
 mod crossings;
+mod host_signals;
 mod interruptions;
 mod memory;
 mod pool;
