@@ -113,11 +113,20 @@ impl WordExport {
         } else {
             self.call_with_many(context, arguments, &mut registers)?;
         }
-        Ok(width.extend(if let Place::Vector(_) = result { registers.vector[0][0] } else { registers.integer[0] }))
+        Ok(width.extend(if let Place::Vector(_) = result {
+            registers.vector[0][0]
+        } else {
+            registers.integer[0]
+        }))
     }
 
     #[cold]
-    fn call_with_many(&self, context: &mut Context, arguments: &[u64], registers: &mut Registers) -> Result<()> {
+    fn call_with_many(
+        &self,
+        context: &mut Context,
+        arguments: &[u64],
+        registers: &mut Registers,
+    ) -> Result<()> {
         let all = self.layout.parameters.iter().zip(arguments);
         let in_memory = all.filter(|((place, _), _)| matches!(place, Place::Memory(_)));
         let words: SmallVec<[u64; 8]> = in_memory.map(|((_, width), &word)| width.extend(word)).collect();
@@ -136,17 +145,28 @@ impl Layout {
         let mut places = Places::default();
         let parameters: Vec<_> =
             signature.parameters.iter().map(|&kind| (places.next(kind), Width::of(Some(kind)))).collect();
-        let words_in_memory = parameters.iter().filter(|(place, _)| matches!(place, Place::Memory(_))).count();
+        let words_in_memory =
+            parameters.iter().filter(|(place, _)| matches!(place, Place::Memory(_))).count();
         let register = if signature.result.is_some_and(is_vector) { Place::Vector } else { Place::Integer };
-        Ok(Self { name, parameters, words_in_memory, result: (register(0), Width::of(signature.result)), signature })
+        Ok(Self {
+            name,
+            parameters,
+            words_in_memory,
+            result: (register(0), Width::of(signature.result)),
+            signature,
+        })
     }
 
     fn parse_named(prototype: &str) -> Result<Self> {
-        let unnamed = || mistyped(format_args!("`{prototype}` must name the function, as in `int add(int, int)`"));
+        let unnamed =
+            || mistyped(format_args!("`{prototype}` must name the function, as in `int add(int, int)`"));
         Some(Self::parse(prototype)?).filter(|layout| !layout.name.is_empty()).ok_or_else(unnamed)
     }
 
-    fn serve(self, closure: impl Fn(&mut Context, &[u64]) -> Result<u64> + Send + Sync + 'static) -> HostFunction {
+    fn serve(
+        self,
+        closure: impl Fn(&mut Context, &[u64]) -> Result<u64> + Send + Sync + 'static,
+    ) -> HostFunction {
         Arc::new(move |context| {
             let mut words = SmallVec::<[u64; 8]>::new();
             for &(place, width) in &self.parameters {
@@ -161,7 +181,9 @@ impl Layout {
     #[cold]
     fn wrong_count(&self, count: usize) -> crate::Error {
         let expected = self.parameters.len();
-        mistyped(format_args!("the number of arguments is {count}, and the function's prototype has {expected}"))
+        mistyped(format_args!(
+            "the number of arguments is {count}, and the function's prototype has {expected}"
+        ))
     }
 }
 
@@ -188,7 +210,9 @@ fn kind_of(passing: Passing) -> Option<Kind> {
     Some(match passing {
         Passing::Scalar(ScalarType::Void) => return None,
         Passing::Scalar(ScalarType::Bool) => Kind::Bool,
-        Passing::Scalar(ScalarType::Integer { bits, is_signed }) => Kind::Integer { bits, is_signed: Some(is_signed) },
+        Passing::Scalar(ScalarType::Integer { bits, is_signed }) => {
+            Kind::Integer { bits, is_signed: Some(is_signed) }
+        }
         Passing::Scalar(ScalarType::Float) => Kind::Float,
         Passing::Scalar(ScalarType::Double) => Kind::Double,
         Passing::String | Passing::Array { .. } | Passing::Pointer => Kind::Pointer,
