@@ -1,5 +1,6 @@
 # Each target first says what the machine lacks, and installs it.
 
+PREFIX ?= /usr/local
 TOOLS := target/lib/stockade
 COMMAND_ALIASES := stockade-cc stockade-c++ stockade-ar stockade-ranlib
 
@@ -10,22 +11,36 @@ CARGO_FLAGS := --release --locked --workspace
 define install_tools
 	ln -sfn ../../$(1)/stockade-compiler $(TOOLS)/stockade-compiler
 	for alias in $(COMMAND_ALIASES); do ln -sfn stockade target/$(1)/$$alias; done
+	scripts/c-prefix.sh $(1)
 	target/$(1)/stockade-sysroot --llvm $(TOOLS)/llvm/bin
 endef
 
 # The rules name paths below target/, whatever the user's Cargo settings say.
 export CARGO_TARGET_DIR := $(CURDIR)/target
 
-.PHONY: build dev demo test lint test-projects bench conformance
+.PHONY: build install dist test-packages dev demo test lint test-projects bench conformance
 .NOTPARALLEL:
 
-## target/release/stockade, with its compiler and sysroot in target/lib/stockade.
+## target/release/stockade and the C library, with their compiler and sysroot in target/lib/stockade.
 build:
 	scripts/setup.sh build
 	cargo build $(CARGO_FLAGS) --exclude stockade-bench
 	$(call install_tools,release)
 
-## The same without optimisation, as target/debug/stockade.
+## Copies those to PREFIX.
+install: build
+	scripts/install.sh "$(DESTDIR)$(PREFIX:~/%=$(HOME)/%)"
+
+## A wheel, an npm tarball and an archive of what `make install` copies, in target/dist.
+dist: build
+	scripts/setup.sh test
+	scripts/dist.sh
+
+## Installs each package outside the checkout, and calls a guest. ARGS can name some steps.
+test-packages: dist
+	scripts/test-packages.sh $(ARGS)
+
+## Like `build`, without optimisation, as target/debug/stockade.
 dev:
 	scripts/setup.sh build
 	cargo build --workspace
@@ -42,10 +57,12 @@ test: lint build
 lint:
 	scripts/setup.sh test
 	cargo fmt --all --check
-	find tests/projects -name "*.rs" -exec rustfmt --check --edition 2024 {} +
+	rustfmt --check --edition 2024 bench/embedding/src/main.rs
+	find tests/projects tests/packages -name "*.rs" -exec rustfmt --check --edition 2024 {} +
 	shellcheck .ci/run scripts/*.sh
 	scripts/vendor-sources.sh
 	$(TOOLS)/llvm/bin/clang -fsyntax-only -Wall -Wextra -Werror -Itarget/sources/libsqlite3-sys/sqlite3 examples/*.c
+	$(TOOLS)/llvm/bin/clang -fsyntax-only -Wall -Wextra -Werror -Ibindings/c/include tests/packages/*.c
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
 
 ## Builds and tests third-party projects through their own build files.

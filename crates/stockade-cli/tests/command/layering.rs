@@ -8,6 +8,7 @@ use crate::workspace::{STOCKADE, Workspace, repository};
 /// Each crate, and those of ours that it may use directly. Names lack the `stockade-` prefix.
 const LAYERS: &[(&str, &[&str])] = &[
     ("image", &[]),
+    ("guest", &[]),
     ("compiler", &["image", "verifier"]),
     ("sysroot", &["image"]),
     ("toolchain", &["image"]),
@@ -16,6 +17,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("linux", &["image", "verifier", "vm"]),
     ("inspect", &["image"]),
     ("stockade", &["image", "inspect", "toolchain", "verifier", "vm", "linux"]),
+    ("c", &["stockade"]),
     ("cli", &["stockade", "toolchain"]),
     ("bench", &["image", "stockade", "toolchain"]),
 ];

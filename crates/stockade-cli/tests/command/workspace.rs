@@ -61,6 +61,7 @@ impl Workspace {
         let path = std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited))).unwrap();
         let mut command = Command::new("bash");
         command.args(["-c", script]).current_dir(self.folder.path()).stdin(Stdio::null());
+        command.env("PKG_CONFIG_PATH", repository().join("target/lib/pkgconfig"));
         command.env("PATH", path).env("STOCKADE_CACHE", self.path(".cache"));
         for name in ["STOCKADE_HOME", "STOCKADE_OPTIONS", "CARGO_TARGET_DIR", "MAKEFLAGS", "MAKELEVEL"] {
             command.env_remove(name);
