@@ -33,9 +33,11 @@ exec {lock}>"$work/tools.lock"
 flock "$lock"
 [[ $home == "$own_home" || ! -e $home ]] || exit 0
 
-# The sysroot's steps are keyed by their paths too, so each source must appear at the same one.
 guest=$PWD/guest
 if [[ -n ${STOCKADE_WORK:-} ]]; then
+    # Cargo would take another copy's crates for this one's.
+    [[ $work/guest -ef $guest ]] || cargo clean --quiet --release --locked --target-dir "$work" --workspace
+    # The sysroot's steps are keyed by their paths too, so each copy must appear at the same one.
     ln -sfn "$guest" "$work/guest"
     guest=$work/guest
 fi
