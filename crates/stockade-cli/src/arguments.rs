@@ -39,6 +39,17 @@ pub enum Command {
     /// Compile and link inputs into an image
     #[command(after_help = CLANG_FLAGS_HELP, args_override_self = true)]
     Build(Build),
+    /// Call one function of a library, and print its result
+    #[command(after_help = CLANG_FLAGS_HELP, args_override_self = true)]
+    Call(Call),
+    /// Write typed Rust wrappers for a library's exports
+    #[command(after_help = CLANG_FLAGS_HELP, args_override_self = true)]
+    Bindgen(Bindgen),
+    /// Debug a program in the terminal, with gdb's commands
+    #[command(after_help = CLANG_FLAGS_HELP, args_override_self = true)]
+    Debug(Debug),
+    /// Serve an editor's debugger: the Debug Adapter Protocol on standard input and output
+    Dap,
     /// Check that an image's machine code keeps the sandbox's rules
     Verify(Verify),
     /// Show an image's sizes, processor features, functions and disassembly
@@ -77,6 +88,61 @@ pub struct Build {
     /// Make a library that exports only these symbols; can be repeated, or be a list with commas
     #[arg(long, value_name = "NAME", value_delimiter = ',', conflicts_with = "entry_function")]
     pub export: Vec<String>,
+    #[command(flatten, next_help_heading = "Compiling")]
+    pub compiling: Compiling,
+}
+
+#[derive(Args)]
+pub struct Call {
+    /// A library: an image, source or bitcode
+    pub image: PathBuf,
+    /// An exported function, a packed function, or a variable to print
+    pub function: String,
+    /// Numbers, strings, constants, null, [lists] and {name: value}
+    #[arg(value_name = "ARGS")]
+    pub arguments: Vec<OsString>,
+    #[command(flatten, next_help_heading = "Grants and limits")]
+    pub grants: Grants,
+    #[command(flatten, next_help_heading = "Compiling")]
+    pub compiling: Compiling,
+}
+
+#[derive(Args)]
+pub struct Bindgen {
+    /// A library: an image, source or bitcode
+    pub image: PathBuf,
+    /// The file to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Write Python type stubs instead of Rust, as for a FILE that ends in .pyi
+    #[arg(long)]
+    pub python: bool,
+    #[command(flatten, next_help_heading = "Compiling")]
+    pub compiling: Compiling,
+}
+
+#[derive(Args)]
+pub struct Debug {
+    /// Source, or bitcode or an image that has debug information
+    #[arg(required_unless_present = "attach")]
+    pub program: Option<PathBuf>,
+    /// For the guest: all that follows PROGRAM
+    #[arg(value_name = "ARGS")]
+    pub arguments: Vec<OsString>,
+    /// The name that the guest sees as its own [default: PROGRAM]
+    #[arg(long, value_name = "NAME")]
+    pub argv0: Option<OsString>,
+    /// Attach to the isolate of a host that listens on this socket
+    #[arg(long, value_name = "SOCKET", conflicts_with = "program")]
+    pub attach: Option<PathBuf>,
+    /// Run this command first; can be repeated
+    #[arg(long = "ex", value_name = "COMMAND")]
+    pub commands: Vec<String>,
+    /// Leave after those commands
+    #[arg(long)]
+    pub batch: bool,
+    #[command(flatten, next_help_heading = "Grants and limits")]
+    pub grants: Grants,
     #[command(flatten, next_help_heading = "Compiling")]
     pub compiling: Compiling,
 }
@@ -124,6 +190,9 @@ pub struct Grants {
     /// Grant TCP and UDP to or on an address, by number or by name
     #[arg(long, value_name = "ADDRESS[:PORT]")]
     pub net: Vec<String>,
+    /// Grant a native function, which runs OUTSIDE the sandbox: 'libm.so.6:double cbrt(double)'
+    #[arg(long, value_name = "LIB:PROTOTYPE")]
+    pub allow_native: Vec<stockade::NativeGrant>,
     /// Stop the guest after a time such as 500ms, 1s or 2m
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     pub timeout: Option<Duration>,
@@ -143,6 +212,15 @@ pub struct Compiling {
     /// The processor to compile for, such as x86-64-v3 [default: this machine's]
     #[arg(long, value_name = "NAME", aliases = ["march", "mcpu"])]
     pub cpu: Option<String>,
+    /// Make a debug image: not optimised, and ready for a debugger to attach
+    #[arg(long)]
+    pub debug: bool,
+    /// Trap at an access outside its object, a use after free or return, or a bad free
+    #[arg(long)]
+    pub checked: bool,
+    /// As --checked, and list the unreachable heap blocks at exit
+    #[arg(long)]
+    pub leaks: bool,
     /// The edition of Rust sources [default: 2024]
     #[arg(long, value_name = "YEAR", value_parser = ["2015", "2018", "2021", "2024"], hide_possible_values = true)]
     pub edition: Option<String>,
@@ -152,6 +230,9 @@ pub struct Compiling {
     /// Run this function in place of main
     #[arg(long, value_name = "NAME")]
     pub entry_function: Option<String>,
+    /// Take this function from the host, even in a program, and even if the C library has one
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub import: Vec<String>,
     /// Link another input: source, bitcode, an archive or an image
     #[arg(long, value_name = "FILE", aliases = ["extra-object", "extra-archive"])]
     pub extra_module: Vec<PathBuf>,

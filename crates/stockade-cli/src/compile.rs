@@ -54,6 +54,9 @@ pub fn compiler<'a>(inputs: &[PathBuf], options: Compiling, progress: &'a Progre
     }
     compiler = options.clang_flags.into_iter().fold(compiler, Compiler::flag);
     compiler = options.optimisation_level.into_iter().fold(compiler, Compiler::optimisation_level);
+    compiler = compiler.checks(stockade::Checks::of(options.checked, options.leaks));
+    compiler = options.import.into_iter().fold(compiler, Compiler::import);
+    compiler = if options.debug { compiler.for_debugging() } else { compiler };
     compiler = options.cpu.into_iter().fold(compiler, Compiler::processor);
     compiler = options.edition.into_iter().fold(compiler, Compiler::edition);
     Ok(options.entry_function.into_iter().fold(compiler, Compiler::entry_function))

@@ -1,11 +1,15 @@
 //! The `stockade` command.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod arguments;
+mod call;
 mod compile;
+mod dap;
+mod debug;
 mod doctor;
 mod inspect;
+mod literal;
 mod progress;
 mod run;
 mod spelling;
@@ -49,8 +53,12 @@ fn dispatch(arguments: &[OsString]) -> Result<ExitCode> {
     match arguments::parse(arguments) {
         Ok(Command::Run(options)) => run::run(options),
         Ok(Command::Build(options)) => compile::build(options).map(|()| ExitCode::SUCCESS),
+        Ok(Command::Call(options)) => call::call(options),
+        Ok(Command::Bindgen(options)) => call::bindgen(options),
         Ok(Command::Verify(options)) => inspect::verify(&options),
         Ok(Command::Inspect(options)) => inspect::inspect(&options),
+        Ok(Command::Debug(options)) => debug::debug(options),
+        Ok(Command::Dap) => dap::serve(),
         Ok(Command::Doctor) => doctor::examine(),
         Err(usage) => arguments::report(usage),
     }

@@ -17,7 +17,8 @@ const OPTIONS_VARIABLE: &str = "STOCKADE_OPTIONS";
 /// Whoever sent one of these knows why the guest ended.
 const QUIET_SIGNALS: [Signal; 3] = [Signal::PIPE, Signal::INT, Signal::TERM];
 
-pub fn run(Run { program, arguments, argv0, grants, compiling }: Run) -> Result<ExitCode> {
+pub fn run(Run { program, arguments, argv0, grants, mut compiling }: Run) -> Result<ExitCode> {
+    compiling.import.extend(grants.allow_native.iter().map(|grant| grant.name().to_owned()));
     let progress = Progress::default();
     let image =
         compile::compiler(std::slice::from_ref(&program), compiling, &progress)?.compile_if_needed()?;
@@ -79,13 +80,18 @@ fn run_image(image: Image, arguments: &[OsString], grants: &Grants, hint_ending:
     Ok(status.into())
 }
 
-fn grant(mut builder: IsolateBuilder, grants: &Grants) -> IsolateBuilder {
+pub fn grant(mut builder: IsolateBuilder, grants: &Grants) -> IsolateBuilder {
     for (folders, access) in [(&grants.dir, Access::ReadWrite), (&grants.read_only_dir, Access::ReadOnly)] {
         builder =
             folders.iter().fold(builder, |builder, text| builder.folder(&FolderGrant::parse(text, access)));
     }
     builder = grants.env.iter().fold(builder, IsolateBuilder::inherit_env);
     builder = grants.net.iter().fold(builder, |builder, address| builder.net(address));
+    #[allow(unsafe_code)]
+    for native in &grants.allow_native {
+        // SAFETY: whoever runs the command vouches for the function, as for any program that they run.
+        builder = unsafe { builder.allow_native(native) };
+    }
     builder = grants.timeout.into_iter().fold(builder, IsolateBuilder::timeout);
     builder = grants.max_memory.into_iter().fold(builder, IsolateBuilder::max_memory);
     if grants.trace_syscalls { builder.trace_system_calls(crate::print_error_line) } else { builder }

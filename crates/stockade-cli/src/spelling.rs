@@ -49,7 +49,7 @@ pub fn normalise(command: &clap::Command, arguments: &[OsString]) -> Vec<OsStrin
     while let Some(argument) = rest.next() {
         let text = argument.to_string_lossy();
         let is_operand = !text.starts_with('-') || text == "-";
-        if text == "--" || (is_operand && command.get_name() == "run") {
+        if text == "--" || (is_operand && matches!(command.get_name(), "run" | "call" | "debug")) {
             words.push("--".into());
             words.extend(is_operand.then(|| argument.clone()));
             words.extend(rest.cloned());

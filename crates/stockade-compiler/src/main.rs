@@ -4,6 +4,7 @@
 //! and [`confine`] on each piece) and [`link`]. A refusal is a message on stderr and status 1.
 
 mod arguments;
+mod check;
 mod confine;
 mod debug;
 mod generate;
@@ -20,7 +21,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
-use stockade_image::{Image, Kind, Recipe};
+use stockade_image::{Checks, Image, Kind, Recipe};
 
 use arguments::{Arguments, Product};
 use processor::Processor;
@@ -43,12 +44,13 @@ fn run() -> Result<()> {
     let arguments = Arguments::parse()?;
     llvm::initialise();
     let processor = Processor::named(&arguments.processor)?;
+    let library = || compile_library(&arguments.inputs, &processor, arguments.is_checked);
     let bytes = match arguments.product {
-        Product::Image { sysroot, recipe } => {
-            build_image(&arguments.inputs, &processor, &sysroot, recipe)?.to_bytes()
+        Product::Image { sysroot, recipe, imports } => {
+            build_image(&arguments.inputs, &processor, &sysroot, recipe, imports)?.to_bytes()
         }
-        Product::SysrootObject => generate::assemble(&compile_library(&arguments.inputs, &processor)?)?,
-        Product::Assembly => compile_library(&arguments.inputs, &processor)?.into_bytes(),
+        Product::SysrootObject => generate::assemble(&library()?)?,
+        Product::Assembly => library()?.into_bytes(),
     };
     std::fs::write(&arguments.output, bytes)
         .with_context(|| format!("cannot write {}", arguments.output.display()))
@@ -59,6 +61,7 @@ fn build_image(
     processor: &Processor,
     sysroot: &Path,
     mut recipe: Recipe,
+    imports: Vec<String>,
 ) -> Result<Image> {
     let main = recipe.entry_function.as_deref().unwrap_or("main");
     let wanted = (recipe.kind == Kind::Program).then_some(main);
@@ -66,12 +69,24 @@ fn build_image(
     let module = &merged.module;
     recipe.bitcode = module.to_bitcode();
 
-    let sysroot_files = link::read_sysroot(sysroot, processor)?;
+    if recipe.checks == Checks::None && check::is_requested(module) {
+        recipe.checks = Checks::Memory;
+    }
+    let is_checked = recipe.checks != Checks::None;
+
+    let sysroot_files = link::read_sysroot(sysroot, processor, is_checked)?;
     let sysroot = link::Sysroot::index(&sysroot_files)?;
     let named_by_assembly = prepare::prepare(module, processor)?;
     let signatures = (recipe.kind == Kind::Library).then(|| signatures::of_module(module));
     let mut interface = optimise::internalise(module, &recipe, &sysroot, &named_by_assembly)?;
-    optimise::optimise(module, processor, recipe.optimisation_level, merged.is_optimised)?;
+    interface.imports = imports;
+    if is_checked {
+        check::before_optimising(module, processor, &recipe)?;
+    }
+    optimise::optimise(module, processor, recipe.optimisation_level, merged.is_optimised && !is_checked)?;
+    if is_checked {
+        check::after_optimising(module, processor, &recipe, &mut interface)?;
+    }
 
     let debug_map = recipe.is_for_debugging.then(|| debug::instrument(module, &mut interface)).transpose()?;
     let objects = generate::generate_in_pieces(module, processor, recipe.optimisation_level)?;
@@ -87,10 +102,16 @@ fn build_image(
 }
 
 /// Returns confined assembly in which every symbol keeps its linkage.
-fn compile_library(inputs: &input::Inputs, processor: &Processor) -> Result<String> {
+fn compile_library(inputs: &input::Inputs, processor: &Processor, is_checked: bool) -> Result<String> {
     const LEVEL: u8 = 2;
     let merged = input::merge(inputs, None)?;
     prepare::prepare(&merged.module, processor)?;
+    if is_checked {
+        check::exempt_overreading_functions(&merged.module);
+    }
     optimise::optimise(&merged.module, processor, LEVEL, merged.is_optimised)?;
+    if is_checked {
+        check::instrument_library(&merged.module, processor, LEVEL)?;
+    }
     generate::generate_whole(&merged.module, processor, LEVEL)
 }

@@ -85,6 +85,7 @@ impl Build<'_> {
                 edition,
                 self.options.uses_main(),
                 self.options.describes_types(),
+                self.options.is_checked(),
                 is_part,
             ),
             (
@@ -185,9 +186,11 @@ fn compiler_arguments(options: &Options) -> Vec<OsString> {
     let level = format!("-O{}", options.optimisation_level);
     let mut arguments = vec![level.into(), "--cpu".into(), (&options.processor).into()];
     arguments.extend(options.overrides_optnone.then(|| "--override-optnone".into()));
+    arguments.extend(options.checks.option().map(Into::into));
     arguments.extend(options.is_for_debugging.then(|| "--debug".into()));
     arguments.extend((options.kind == Kind::Library).then(|| "--library".into()));
     arguments.extend(options.exports.iter().flat_map(|name| ["--export".into(), name.into()]));
+    arguments.extend(options.imports.iter().flat_map(|name| ["--import".into(), name.into()]));
     arguments.extend(options.entry_function.iter().flat_map(|name| ["--entry-function".into(), name.into()]));
     arguments
 }

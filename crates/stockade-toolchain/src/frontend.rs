@@ -18,6 +18,10 @@ const SEARCH_FLAGS: [&str; 5] = ["-I", "-iquote", "-isystem", "-idirafter", "--e
 /// A library's host learns its types and constants from these.
 pub(crate) const LIBRARY_FLAGS: [&str; 3] = ["-g", "-fstandalone-debug", "-fdebug-macro"];
 
+/// A checked image needs lines for its reports, and code from which no faulty access was optimised away.
+pub(crate) const CHECKED_CLANG_FLAGS: [&str; 3] = ["-gline-tables-only", "-Xclang", "-disable-llvm-passes"];
+pub(crate) const CHECKED_RUSTC_FLAGS: [&str; 2] = ["-Cdebuginfo=line-tables-only", "-Cno-prepopulate-passes"];
+
 /// The compile of one source.
 pub(crate) struct Frontend<'a> {
     pub(crate) installation: &'a Installation,
@@ -87,6 +91,7 @@ impl Frontend<'_> {
             .arg(format!("-O{}", self.options.optimisation_level))
             .arg(format!("-march={}", self.options.processor))
             .args(["-ffile-compilation-dir=.", "-fno-crash-diagnostics", "-Qunused-arguments"])
+            .args(CHECKED_CLANG_FLAGS.iter().filter(|_| self.options.is_checked()))
             .args(LIBRARY_FLAGS.iter().filter(|_| self.options.describes_types()))
             .args(self.options.flags.iter().filter(applies))
             .args(["-flto=full", "-c", "-MD", "-MT", "bitcode", "-MF"])
@@ -96,6 +101,7 @@ impl Frontend<'_> {
     }
 
     fn run_rustc(&self, rustc: &Path, scratch: &Path) -> Result<Output> {
+        let guest_crate = self.guest_crate(rustc, scratch)?;
         let run_as = |crate_type| {
             let mut command = process::isolated_command(rustc, scratch);
             command
@@ -107,9 +113,11 @@ impl Frontend<'_> {
                 .args(["-Clto=fat", "-Ccodegen-units=1", "-Clinker-plugin-lto", "-Clinker=/bin/true"])
                 .args(["-Cpanic=unwind", "--emit=link,llvm-bc,dep-info"])
                 .arg(joined("--out-dir=", scratch))
+                .args(&guest_crate)
+                .args(CHECKED_RUSTC_FLAGS.iter().filter(|_| self.options.is_checked()))
                 .args(
                     (self.options.describes_types() || self.options.flags.iter().any(|flag| flag == "-g"))
-                        .then_some("-g"),
+                        .then_some("-Cdebuginfo=2"),
                 );
             if let Ok(folder) = std::env::current_dir() {
                 command.arg(joined(joined("--remap-path-prefix=", folder), "=."));
@@ -122,6 +130,25 @@ impl Frontend<'_> {
         let output = run_as("bin")?;
         let lacks_main = !output.status.success() && process::diagnostics(&output).contains("error[E0601]");
         if lacks_main && self.is_part { run_as("cdylib") } else { Ok(output) }
+    }
+
+    /// Builds the sysroot's crate for a source that names it, and returns the flag that supplies it.
+    fn guest_crate(&self, rustc: &Path, scratch: &Path) -> Result<Option<OsString>> {
+        const NAME: &str = "stockade_guest";
+        if !self.source.bytes.windows(NAME.len()).any(|word| word == NAME.as_bytes()) {
+            return Ok(None);
+        }
+        let (sysroot, library) = (self.installation.sysroot(), scratch.join(format!("lib{NAME}.rlib")));
+        let mut command = process::isolated_command(rustc, scratch);
+        command
+            .args(["--crate-type", "rlib", "--crate-name", NAME, "--edition", "2024", "-Copt-level=2", "-o"])
+            .args([&library, &sysroot.join("include/stockade/guest.rs")])
+            .arg(joined(joined("--remap-path-prefix=", &sysroot), "=sysroot"));
+        let output = process::run(&mut command)?;
+        if !output.status.success() {
+            return Err(process::crash("rustc", NAME.into(), &output));
+        }
+        Ok(Some(joined(format!("--extern={NAME}="), library)))
     }
 
     fn run_on_source(&self, mut command: Command, scratch: &Path) -> Result<Output> {

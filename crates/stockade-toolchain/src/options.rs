@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use stockade_image::Kind;
+use stockade_image::{Checks, Kind};
 
 /// How to compile and link.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,10 +19,14 @@ pub struct Options {
     pub edition: String,
     /// Whether to make a debug image, which needs an optimisation level of 0.
     pub is_for_debugging: bool,
+    /// What the guest checks of itself.
+    pub checks: Checks,
     /// Program or library.
     pub kind: Kind,
     /// The only symbols that a library exports; empty for all visible ones.
     pub exports: Vec<String>,
+    /// Functions that the host supplies, even to a program, and even if the sysroot has them.
+    pub imports: Vec<String>,
     /// The function that runs in place of `main`.
     pub entry_function: Option<String>,
 }
@@ -34,6 +38,10 @@ impl Options {
     /// Whether sources get the debug information that a host needs to convert values.
     pub(crate) fn describes_types(&self) -> bool {
         self.is_for_debugging || (self.kind == Kind::Library && !self.flags.iter().any(|flag| flag == "-g0"))
+    }
+
+    pub(crate) fn is_checked(&self) -> bool {
+        self.checks != Checks::None
     }
 
     /// Whether the image starts at a function called `main`.
@@ -51,8 +59,10 @@ impl Default for Options {
             flags: Vec::new(),
             edition: "2024".into(),
             is_for_debugging: false,
+            checks: Checks::None,
             kind: Kind::Program,
             exports: Vec::new(),
+            imports: Vec::new(),
             entry_function: None,
         }
     }

@@ -9,7 +9,7 @@ use rustix::io::Errno;
 use stockade_image::{Callee, CodeOffset, GateIndex};
 
 use crate::frames::{Frame, Walker};
-use crate::thread::{Departure, Origin};
+use crate::thread::Departure;
 use crate::x86_64::{self, Context};
 use crate::{FloatControl, Isolate, Registers, Slots, Stop, Thread, Trap, TrapKind};
 
@@ -49,7 +49,6 @@ pub trait Host {
 pub struct Caller<'a> {
     pub(crate) context: &'a mut Context,
     pub(crate) thread: &'a mut Thread,
-    pub(crate) origin: &'a mut Origin,
     /// The slots live in the host thread's own storage.
     pub(crate) not_send: std::marker::PhantomData<*const ()>,
 }
@@ -144,14 +143,16 @@ impl Caller<'_> {
         callee: Callee,
         registers: &mut Registers,
     ) -> Result<(), Stop> {
-        if self.origin.nesting == MAX_NESTING || !self.has_room() || x86_64::is_host_stack_low() {
+        if self.thread.origin.nesting == MAX_NESTING || !self.has_room() || x86_64::is_host_stack_low() {
             return Err(self.isolate().stop(self.trap(TrapKind::StackOverflow)));
         }
-        let (entry, slots, nesting) = (self.thread.entry_point(callee)?, self.slots(), self.origin.nesting + 1);
-        let outer = std::mem::replace(&mut self.thread.slots, slots);
-        let result = self.thread.enter(host, entry, registers, self.context.stack, nesting).map(drop);
-        self.thread.slots = outer;
-        result
+        let (entry, slots) = (self.thread.entry_point(callee)?, self.slots());
+        let thread = &mut *self.thread;
+        let outer = (std::mem::replace(&mut thread.slots, slots), thread.origin);
+        (thread.origin.stack, thread.origin.nesting) = (thread.stack, outer.1.nesting + 1);
+        let departure = thread.enter(host, entry, registers, self.context.stack);
+        (thread.slots, thread.origin) = outer;
+        departure.map_or(Ok(()), Departure::into_result)
     }
 
     /// Makes the guest call `function` before it goes on, as the kernel does for a signal handler.
@@ -234,16 +235,9 @@ impl Caller<'_> {
             || {
                 match Builtin::of_gate_number(gate) {
                     None => host.call(self.reborrow(), GateIndex(gate))?,
-                    Some(builtin) => self.serve_builtin(host, builtin)?,
+                    Some(builtin) => self.reborrow().serve_builtin(host, builtin)?,
                 }
-                while self.thread.departure.is_none() {
-                    self.thread.interrupter.accept_kicks(x86_64::host_thread());
-                    if !self.thread.interrupter.is_requested() {
-                        return Ok(true);
-                    }
-                    self.attend(host)?;
-                }
-                Ok(false)
+                Ok(self.is_ready() || self.reborrow().get_ready(host)?)
             },
         ));
         match served {
@@ -252,6 +246,25 @@ impl Caller<'_> {
             Err(payload) => self.stop(Stop::failed("a host function panicked"), Some(payload)),
         }
         false
+    }
+
+    /// Whether the guest can go on at once. If so, it takes kicks from here on.
+    #[inline(always)]
+    fn is_ready(&self) -> bool {
+        let interrupter = &self.thread.interrupter;
+        self.thread.departure.is_none() && interrupter.accept_kicks_unless_requested(x86_64::host_thread())
+    }
+
+    /// Serves the requests that wait, and says whether the guest goes on.
+    #[cold]
+    fn get_ready(mut self, host: &mut impl Host) -> Result<bool, Stop> {
+        while self.thread.departure.is_none() {
+            self.attend(host)?;
+            if self.is_ready() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     #[inline]
@@ -270,7 +283,7 @@ impl Caller<'_> {
 
     #[inline]
     fn reborrow(&mut self) -> Caller<'_> {
-        Caller { context: self.context, thread: self.thread, origin: self.origin, not_send: self.not_send }
+        Caller { context: self.context, thread: self.thread, not_send: self.not_send }
     }
 
     #[inline]
@@ -279,7 +292,7 @@ impl Caller<'_> {
     }
 
     #[inline(never)]
-    fn serve_builtin(&mut self, host: &mut impl Host, builtin: Builtin) -> Result<(), Stop> {
+    fn serve_builtin(mut self, host: &mut impl Host, builtin: Builtin) -> Result<(), Stop> {
         let [first, second, third, ..] = self.context.registers.integer;
         match builtin {
             Builtin::HostPointer => {
@@ -353,7 +366,7 @@ impl Caller<'_> {
     }
 
     #[cold]
-    fn stop(&mut self, reason: Stop, panic: Option<Box<dyn std::any::Any + Send>>) {
+    fn stop(self, reason: Stop, panic: Option<Box<dyn std::any::Any + Send>>) {
         if self.isolate().stopped().is_none() {
             self.tell_observer(|observer, caller| observer.failing(caller, &reason));
         }

@@ -18,6 +18,8 @@ pub struct Thread {
     pub(crate) interrupter: Interrupter,
     /// The stack in use: the thread's own, or a coroutine's.
     pub(crate) stack: StackBounds,
+    /// Of the innermost call, or between calls of the next.
+    pub(crate) origin: Origin,
     pub(crate) sites: SiteCache,
     /// What the signal handler found, until the host has dealt with it.
     pub(crate) fault: Option<Fault>,
@@ -37,8 +39,21 @@ pub(crate) enum Departure {
     Panicked(Box<dyn Any + Send>),
 }
 
+/// What came of [`Thread::try_call`].
+#[must_use]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attempt {
+    /// The function returned.
+    Returned,
+    /// It ended in some other way. [`Thread::finish_attempt`] must come next.
+    Departed,
+    /// Nothing ran, as this call needs [`Thread::call`].
+    Declined,
+}
+
 /// The native stack on which a call entered the guest. It holds the way back to the host, so no
 /// other call may switch to it.
+#[derive(Clone, Copy)]
 pub(crate) struct Origin {
     pub stack: StackBounds,
     /// Where its innermost return address lies, while the call is on a coroutine's stack.
@@ -58,6 +73,7 @@ impl Thread {
             isolate: Arc::clone(isolate),
             interrupter,
             stack: stack.bounds(),
+            origin: Origin { stack: stack.bounds(), suspended_at: 0, nesting: 0 },
             sites: SiteCache::default(),
             fault: None,
             departure: None,
@@ -81,20 +97,29 @@ impl Thread {
         registers: &mut Registers,
     ) -> Result<(), Stop> {
         let entry = self.entry_point(callee)?;
-        self.slots = self.enter(host, entry, registers, self.stack.top, 0)?;
-        Ok(())
+        self.enter(host, entry, registers, self.stack.top).map_or(Ok(()), Departure::into_result)
     }
 
-    /// Whether `entry` belongs to this thread's module.
-    #[inline]
-    pub fn can_call(&self, entry: EntryPoint) -> bool {
-        entry.module_id == self.module_id
-    }
-
-    /// Like [`Thread::call`], but quicker: it looks nothing up, and forgets what the guest does to its slots.
+    /// The quickest way in. It serves the usual call: of this module's code, with no other call around it on
+    /// this host thread, and no request waiting. What the guest does to its slots is forgotten.
     #[inline(always)]
-    pub fn call_quickly(&mut self, host: &mut impl Host, entry: EntryPoint, registers: &mut Registers) -> Result<(), Stop> {
-        self.enter(host, entry, registers, self.stack.top, 0).map(drop)
+    pub fn try_call(&mut self, host: &mut impl Host, entry: EntryPoint, registers: &mut Registers) -> Attempt {
+        let (host_thread, top) = (x86_64::host_thread(), self.stack.top);
+        if entry.module_id != self.module_id || self.departure.is_some() || host_thread == 0 || x86_64::is_in_call() || !self.interrupter.accept_kicks_unless_requested(host_thread) {
+            std::hint::cold_path();
+            self.interrupter.refuse_kicks();
+            return Attempt::Declined;
+        }
+        // SAFETY: the entry point is this module's, the host thread is prepared, and the stack is empty.
+        let has_returned = unsafe { Activation::run_outermost(self, host, entry, registers, top) };
+        self.interrupter.refuse_kicks();
+        if has_returned { Attempt::Returned } else { Attempt::Departed }
+    }
+
+    /// What [`Thread::call`] would have done at the end of a call that has [`Attempt::Departed`].
+    #[cold]
+    pub fn finish_attempt(&mut self) -> Result<(), Stop> {
+        self.depart(self.origin.stack.top).map_or(Ok(()), Departure::into_result)
     }
 
     /// Where the thread runs.
@@ -142,34 +167,24 @@ impl Thread {
         entry.ok_or_else(|| self.fail("the image names a function that it does not have; build it again"))
     }
 
-    /// Runs `entry` below the native address `below`, and returns the slots that it leaves.
+    /// Runs `entry`, which is this module's, below the native address `below`. The result says why it did
+    /// not return, if it did not.
     #[inline(always)]
-    pub(crate) fn enter<H: Host>(
-        &mut self,
-        host: &mut H,
-        entry: EntryPoint,
-        registers: &mut Registers,
-        below: usize,
-        nesting: u32,
-    ) -> Result<Slots, Stop> {
-        if !self.can_call(entry) {
-            return Err(self.fail("the function belongs to another module"));
+    pub(crate) fn enter<H: Host>(&mut self, host: &mut H, entry: EntryPoint, registers: &mut Registers, below: usize) -> Option<Departure> {
+        let host_thread = match x86_64::prepare_host_thread() {
+            Ok(host_thread) => host_thread,
+            Err(error) => return Some(Departure::Stopped(self.fail(error))),
+        };
+        if !self.interrupter.accept_kicks_unless_requested(host_thread)
+            && let Err(stop) = self.enter_while_interrupted()
+        {
+            return Some(Departure::Stopped(stop));
         }
-        let host_thread = x86_64::prepare_host_thread().map_err(|error| self.fail(error))?;
-        self.interrupter.accept_kicks(host_thread);
-        if self.interrupter.is_requested() {
-            self.enter_while_interrupted()?;
-        }
-        let origin = Origin { stack: self.stack, suspended_at: 0, nesting };
-        let stack = origin.stack;
-        // SAFETY: the entry point is this module's, the host thread is prepared, and callers pass an
+        // SAFETY: the host thread is prepared, and callers pass an entry point of this module's, and an
         // address in this stack with no live frame below it.
-        let slots = unsafe { Activation::run(self, host, origin, entry, registers, below & !15) };
+        let has_returned = unsafe { Activation::run(self, host, entry, registers, below & !15) };
         self.interrupter.refuse_kicks();
-        if self.departure.is_some() {
-            self.depart(stack, below)?;
-        }
-        Ok(slots)
+        if has_returned { None } else { self.depart(below) }
     }
 
     #[cold]
@@ -183,7 +198,8 @@ impl Thread {
     }
 
     #[cold]
-    fn depart(&mut self, origin: StackBounds, below: usize) -> Result<(), Stop> {
+    fn depart(&mut self, below: usize) -> Option<Departure> {
+        let origin = self.origin.stack;
         // The guest must not find the host's return address in a later frame.
         // SAFETY: the call that pushed it has ended.
         unsafe { origin.push(below & !15, 0_usize) };
@@ -191,16 +207,23 @@ impl Thread {
             self.isolate.stacks.lock().end_coroutine(self.stack.bottom);
             self.stack = origin;
         }
-        match self.departure.take() {
-            None | Some(Departure::Left) => Ok(()),
-            Some(Departure::Stopped(stop)) => Err(stop),
-            Some(Departure::Panicked(payload)) => std::panic::resume_unwind(payload),
-        }
+        self.departure.take()
     }
 
     #[cold]
     fn fail(&self, error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Stop {
         self.isolate.stop(Stop::failed(error))
+    }
+}
+
+impl Departure {
+    #[cold]
+    pub(crate) fn into_result(self) -> Result<(), Stop> {
+        match self {
+            Self::Left => Ok(()),
+            Self::Stopped(stop) => Err(stop),
+            Self::Panicked(payload) => std::panic::resume_unwind(payload),
+        }
     }
 }
 

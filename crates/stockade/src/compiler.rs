@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use stockade_image::Kind;
+use stockade_image::Checks;
 use stockade_toolchain::{Cache, Input, Options};
 
 use crate::{Error, Event, Image, Language, Result, text};
@@ -93,7 +94,7 @@ impl<'a> Compiler<'a> {
 
     /// 0 to 3; a higher level means 3.
     pub fn optimisation_level(mut self, level: u8) -> Self {
-        self.options.optimisation_level = level.min(3);
+        self.options.optimisation_level = if self.options.is_for_debugging { 0 } else { level.min(3) };
         self.options.overrides_optnone = level > 0;
         self
     }
@@ -149,6 +150,13 @@ impl<'a> Compiler<'a> {
         self.as_library()
     }
 
+    /// Takes the function `name` from the host, even in a program, and even if the C library has one.
+    /// See [`crate::IsolateBuilder::allow_native`].
+    pub fn import(mut self, name: impl Into<String>) -> Self {
+        self.options.imports.push(name.into());
+        self
+    }
+
     /// Makes a program if the inputs define `main`, and else a library.
     ///
     /// ```
@@ -159,6 +167,30 @@ impl<'a> Compiler<'a> {
     /// ```
     pub fn as_library_without_main(mut self) -> Self {
         self.finds_kind = true;
+        self
+    }
+
+    /// Makes the guest look for memory bugs in itself. Each is a [`crate::Trap`] that says what was done to
+    /// which object.
+    ///
+    /// ```
+    /// use stockade::{Checks, Compiler, Isolate, Module};
+    ///
+    /// let source = "char name[13]; int main(int count, char **) { name[12 + count] = 1; }";
+    /// let compiler = Compiler::new().stream("overrun.cpp", source.as_bytes(), None)?;
+    /// let module = Module::new(compiler.checks(Checks::Memory).compile()?)?;
+    /// let finding = Isolate::builder(&module).build()?.run(&["overrun"]).unwrap_err();
+    /// assert!(finding.to_string().contains("write of 1 byte, 0 bytes past a global of 13 bytes"));
+    /// # Ok::<(), stockade::Error>(())
+    /// ```
+    pub fn checks(mut self, checks: Checks) -> Self {
+        self.options.checks = checks;
+        self
+    }
+
+    /// Makes a debug image, which is not optimised. See [`crate::Isolate::listen_for_debugger`].
+    pub fn for_debugging(mut self) -> Self {
+        (self.options.is_for_debugging, self.options.optimisation_level) = (true, 0);
         self
     }
 
@@ -203,10 +235,38 @@ impl<'a> Compiler<'a> {
                 {
                     self.compile()
                 }
+                Some(Ok(image)) if image.recipe.checks < self.options.checks => self.compile(),
+                Some(Ok(image)) if self.options.is_for_debugging && !image.recipe.is_for_debugging => self.compile(),
                 Some(contents) => Ok(Image::named(only.name(), contents?)),
                 None => self.compile(),
             },
             _ => self.compile(),
         }
+    }
+}
+
+impl Image {
+    /// This image, or if this processor lacks a feature that it needs, one that is built from its bitcode.
+    ///
+    /// ```
+    /// let foreign = stockade::Compiler::new().file("examples/guests/count.c")?.processor("sapphirerapids").compile()?;
+    /// assert!(stockade::Module::new(foreign.for_this_processor()?).is_ok());
+    /// # Ok::<(), stockade::Error>(())
+    /// ```
+    pub fn for_this_processor(self) -> Result<Self> {
+        if self.contents.required_features.iter().all(|feature| stockade_image::processor::host_has(feature)) {
+            return Ok(self);
+        }
+        let recipe = &self.contents.recipe;
+        let options = Options {
+            optimisation_level: recipe.optimisation_level.min(3),
+            is_for_debugging: recipe.is_for_debugging,
+            checks: recipe.checks,
+            kind: recipe.kind,
+            exports: recipe.exports.clone(),
+            entry_function: recipe.entry_function.clone(),
+            ..Options::default()
+        };
+        Compiler { options, ..Compiler::new() }.stream(&self.name, &self.to_bytes()[..], None)?.compile()
     }
 }

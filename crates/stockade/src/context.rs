@@ -1,6 +1,6 @@
 //! One guest thread, as the host sees it between calls and during a call back.
 //!
-//! Every call into a library passes [`Context::enter`], and every call out of a guest passes [`Server`].
+//! Every call into a library passes [`Context::call_raw`] or [`Context::call_with_care`], and every call out of a guest passes [`Server`].
 
 #![allow(unsafe_code)]
 
@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use stockade_image::{Callee, GateIndex};
 use stockade_linux::{CallingThread, GuestThread};
-use stockade_vm::{Caller, Deadline, Host, Memory, Registers, Slots, Stop, Thread, TrapKind};
+use stockade_vm::{Attempt, Caller, Deadline, Host, Memory, Registers, Slots, Stop, Thread, TrapKind};
 
 use crate::builder::Binding;
 use crate::isolate::Shared;
@@ -48,6 +48,7 @@ pub struct Context {
 }
 
 /// A [`Context`] of one's own.
+#[repr(transparent)]
 pub(crate) struct OwnedContext(Core);
 
 /// Whoever calls the guest takes `thread` or `caller` out, and puts it back unless a panic passes.
@@ -58,9 +59,12 @@ struct Core {
     caller: Option<NonNull<Caller<'static>>>,
     guest: Option<GuestThread>,
     deadline: Option<Deadline>,
+    heartbeat: Option<stockade_vm::Heartbeat>,
     /// Never replaced.
     shared: Arc<Shared>,
-    module_id: u64,
+    /// Whether calls need no deadline and no heartbeat.
+    is_unwatched: bool,
+    timeout_has_changed: bool,
     has_reported_stop: bool,
 }
 
@@ -96,22 +100,53 @@ impl Context {
     /// ```
     pub fn set_timeout(&mut self, timeout: Option<Duration>) {
         self.core.deadline = timeout.map(|timeout| Deadline::new(self.shared().process.isolate(), timeout));
+        self.core.timeout_has_changed = true;
+        self.core.is_unwatched = timeout.is_none() && self.core.heartbeat.is_none();
     }
 
-    /// Runs `callee`, and leaves its results in `registers`.
-    #[inline]
-    pub(crate) fn enter(&mut self, callee: Callee, registers: &mut Registers) -> Result<()> {
-        if self.core.deadline.is_none()
-            && let Some(mut thread) = self.core.thread.take()
-        {
-            let outcome = thread.call(&mut Server(self), callee, registers);
-            self.core.thread = Some(thread);
-            if outcome.is_ok() && self.shared().process.unflushed_output().is_none() {
+    /// In a host function: brings the next beat of [`crate::IsolateBuilder::heartbeat`] as soon as a call's first.
+    pub fn restart_heartbeat(&self) {
+        if let Some(heartbeat) = &self.core.heartbeat {
+            let outer = heartbeat.begin();
+            heartbeat.end(outer);
+        }
+    }
+
+    /// Calls `target`. The arguments beyond `registers` are the block that was reserved last. The results
+    /// come back in the first two registers of each kind.
+    #[inline(always)]
+    pub(crate) fn call_raw(&mut self, target: Target, registers: &mut Registers) -> Result<()> {
+        if self.core.is_unwatched && target.handle.is_null() && let Some(mut thread) = self.core.thread.take() {
+            let attempt = thread.try_call(self.server(), target.entry, registers);
+            // Nothing took its place, so there is nothing to drop.
+            std::mem::forget(self.core.thread.replace(thread));
+            if attempt == Attempt::Returned && self.shared().process.unflushed_output().is_none() {
                 return Ok(());
             }
-            return self.finish_call(outcome);
+            if attempt != Attempt::Declined {
+                self.finish_call()?;
+                return Ok(());
+            }
         }
-        self.enter_with_care(callee, registers)
+        std::hint::cold_path();
+        // A copy, so that the path above can keep the originals in the processor's own registers.
+        let mut copy = *registers;
+        self.call_with_care(target, &mut copy)?;
+        registers.integer[..2].copy_from_slice(&copy.integer[..2]);
+        registers.vector[..2].copy_from_slice(&copy.vector[..2]);
+        Ok(())
+    }
+
+    /// Like [`Context::call_raw`], for a function that returns one or two `long double`s.
+    pub(crate) fn call_for_x87(&mut self, target: Target, registers: &mut Registers) -> Result<[u8; 32]> {
+        let keep = |context: &mut Self, keeps| match &mut context.core.thread {
+            Some(thread) => thread.keep_x87_results(keeps),
+            None => context.caller_mut().map(|caller| caller.keep_x87_results(keeps)).unwrap_or_default(),
+        };
+        let (was_keeping, _) = keep(self, true);
+        let outcome = self.call_raw(target, registers);
+        let (_, results) = keep(self, was_keeping);
+        outcome.map(|()| bytemuck::cast(results))
     }
 
     /// Runs the whole life of a thread that the guest made, or of a program's first.
@@ -139,6 +174,14 @@ impl Context {
         if let Some(caller) = self.caller_mut() {
             caller.set_integer_results(integer);
             caller.set_vector_results(vector);
+        }
+    }
+
+    /// Like [`Context::set_results`], for one integer or pointer.
+    #[inline]
+    pub(crate) fn set_integer_result(&mut self, result: u64) {
+        if let Some(caller) = self.caller_mut() {
+            caller.set_integer_results([result, 0]);
         }
     }
 
@@ -202,11 +245,6 @@ impl Context {
         &self.core.shared
     }
 
-    #[inline]
-    pub(crate) fn module_id(&self) -> u64 {
-        self.core.module_id
-    }
-
     /// Both halves of the thread, unless it is in a call.
     pub(crate) fn idle_thread(&self) -> Option<(&Thread, &GuestThread)> {
         self.core.thread.as_deref().zip(self.core.guest.as_ref())
@@ -216,17 +254,32 @@ impl Context {
         self.core.guest.as_mut()
     }
 
-    /// A call with a deadline, or from a host function.
+    /// Any call: also with a deadline or a heartbeat, from a host function, or of a handle.
     #[inline(never)]
-    fn enter_with_care(&mut self, callee: Callee, registers: &mut Registers) -> Result<()> {
+    pub(crate) fn call_with_care(&mut self, target: Target, registers: &mut Registers) -> Result<()> {
+        let callee = self.aim(target)?;
+        let outer = self.core.heartbeat.as_ref().map(|heartbeat| heartbeat.begin());
         let outcome =
             self.within_deadline(|context| context.cross(callee, registers).and_then(|()| context.flush()));
+        self.core.heartbeat.iter().zip(outer).for_each(|(heartbeat, outer)| heartbeat.end(outer));
         outcome.map_err(|stop| self.report(stop))
     }
 
     #[cold]
-    fn finish_call(&mut self, outcome: Result<(), Stop>) -> Result<()> {
-        outcome.and_then(|()| self.flush()).map_err(|stop| self.report(stop))
+    fn finish_call(&mut self) -> Result<()> {
+        // Taken out, as a host function's panic may go on from here.
+        if let Some(mut thread) = self.core.thread.take() {
+            let outcome = thread.finish_attempt();
+            self.core.thread = Some(thread);
+            outcome.and_then(|()| self.flush()).map_err(|stop| self.report(stop))?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn server(&mut self) -> &mut Server {
+        // SAFETY: a server is a context's core under another name.
+        unsafe { &mut *std::ptr::from_mut(self).cast() }
     }
 
     #[inline]
@@ -235,19 +288,23 @@ impl Context {
         let Some(mut deadline) = self.core.deadline.take_if(|_| self.core.caller.is_none()) else {
             return act(self);
         };
+        self.core.timeout_has_changed = false;
         let outcome = deadline.start().map_err(Stop::failed).and_then(|()| act(self)).and(deadline.end());
-        self.core.deadline.get_or_insert(deadline);
+        // A host function may have changed the timeout meanwhile.
+        if !self.core.timeout_has_changed {
+            self.core.deadline = Some(deadline);
+        }
         outcome
     }
 
     fn cross(&mut self, callee: Callee, registers: &mut Registers) -> Result<(), Stop> {
         if let Some(mut caller) = self.core.caller.take() {
             // SAFETY: see `caller_mut`. The context no longer has the pointer, so this is its only user.
-            let outcome = unsafe { caller.as_mut() }.call(&mut Server(self), callee, registers);
+            let outcome = unsafe { caller.as_mut() }.call(self.server(), callee, registers);
             self.core.caller = Some(caller);
             outcome
         } else if let Some(mut thread) = self.core.thread.take() {
-            let outcome = thread.call(&mut Server(self), callee, registers);
+            let outcome = thread.call(self.server(), callee, registers);
             self.core.thread = Some(thread);
             outcome
         } else {
@@ -262,7 +319,7 @@ impl Context {
     fn flush(&mut self) -> Result<(), Stop> {
         let Some(output) = self.shared().process.unflushed_output() else { return Ok(()) };
         if let Ok(flush) = self.module().entry("library_flush") {
-            self.cross(flush.callee(), &mut Registers::default())?;
+            self.cross(flush.callee, &mut Registers::default())?;
         }
         self.core.guest.iter_mut().for_each(|guest| guest.note_flush(output));
         Ok(())
@@ -312,15 +369,19 @@ impl Context {
 
 impl OwnedContext {
     pub(crate) fn new(shared: Arc<Shared>, thread: Option<CallingThread>) -> Self {
-        let (thread, guest) = thread.map(|it| (Box::new(it.thread), it.guest)).unzip();
-        let module_id = shared.settings.module.id();
+        let (mut thread, guest) = thread.map(|it| (Box::new(it.thread), it.guest)).unzip();
+        let heartbeat = (thread.as_mut().zip(shared.settings.heartbeat))
+            .map(|(thread, action)| thread.start_heartbeat(move || action().map_err(Error::into_stop)));
+        let is_unwatched = heartbeat.is_none();
         Self(Core {
             thread,
             caller: None,
             guest,
             deadline: None,
+            heartbeat,
             shared,
-            module_id,
+            is_unwatched,
+            timeout_has_changed: false,
             has_reported_stop: false,
         })
     }
@@ -347,10 +408,11 @@ impl DerefMut for OwnedContext {
 }
 
 /// Serves the calls that leave the guest.
-struct Server<'a>(&'a mut Context);
+#[repr(transparent)]
+struct Server(OwnedContext);
 
-impl Server<'_> {
-    #[inline]
+impl Server {
+    #[inline(always)]
     fn serve(
         &mut self,
         mut caller: Caller<'_>,
@@ -364,8 +426,13 @@ impl Server<'_> {
             }
         }
         self.0.core.caller = Some(NonNull::from(&mut caller).cast());
-        let lent = Lent(self.0);
+        let lent = Lent(&mut self.0);
         function(lent.0).map_err(Error::into_stop)
+    }
+
+    #[inline(never)]
+    fn system_call(&mut self, caller: Caller<'_>, gate: GateIndex) -> Result<(), Stop> {
+        self.linux()?.call(caller, gate)
     }
 
     fn linux(&mut self) -> Result<&mut GuestThread, Stop> {
@@ -373,8 +440,8 @@ impl Server<'_> {
     }
 }
 
-impl Host for Server<'_> {
-    #[inline]
+impl Host for Server {
+    #[inline(always)]
     fn call(&mut self, caller: Caller<'_>, gate: GateIndex) -> Result<(), Stop> {
         // SAFETY: the context keeps `shared` for as long as it lives, which is longer than this call. A
         // clone would make all threads of the isolate write to one counter.
@@ -382,7 +449,7 @@ impl Host for Server<'_> {
         match shared.settings.bindings.get(gate.0 as usize) {
             Some(Binding::Import(function)) => self.serve(caller, &**function),
             Some(Binding::Service(function)) => self.serve(caller, function),
-            _ => self.linux()?.call(caller, gate),
+            _ => self.system_call(caller, gate),
         }
     }
 

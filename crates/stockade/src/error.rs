@@ -35,6 +35,17 @@ pub enum Error {
     /// An export or an import is missing, or has other types than the host's.
     #[error("{0}")]
     Signature(String),
+    /// A number does not fit its type, or an index or a size is out of bounds.
+    #[error("{0}")]
+    Range(String),
+    /// A packed function failed. The isolate goes on.
+    #[error("{kind}: {message}")]
+    Raised {
+        /// Such as `TypeError`.
+        kind: String,
+        /// What went wrong.
+        message: String,
+    },
     /// A pointer leads to no memory of the guest's, or the guest has no room.
     #[error("{0}")]
     Memory(String),

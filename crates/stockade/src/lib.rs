@@ -21,11 +21,18 @@
 
 #![deny(unsafe_code)]
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct EmbeddingManual;
+
+pub mod bindgen;
 mod buffer;
 mod builder;
 mod calls;
 mod compiler;
 mod context;
+mod data;
+mod debugging;
 mod error;
 mod handles;
 mod image;
@@ -34,6 +41,10 @@ mod last_words;
 mod measurement;
 mod memory;
 mod module;
+mod native;
+mod objects;
+mod packed;
+mod reachability;
 mod services;
 mod signature;
 mod snapshot;
@@ -41,11 +52,17 @@ pub mod text;
 mod thread;
 mod trap;
 mod typed;
+mod words;
 
 pub use buffer::Buffer;
 pub use builder::IsolateBuilder;
 pub use compiler::Compiler;
 pub use context::Context;
+pub use data::{
+    Arguments, Callback, Chain, Change, DynamicFunction, Element, Enumerator, FromValue, Number, Offer, PointsTo,
+    Record, ScalarType, Sink, Source, Step, Tensor, TensorLayout, Type, TypedPointer, Value, Visit, Written,
+};
+pub use data::flat;
 pub use error::{Error, Result};
 pub use handles::Handle;
 pub use image::{Function, Image, Instruction, Sizes, verify_machine_code};
@@ -53,10 +70,23 @@ pub use isolate::{Canceller, Isolate};
 pub use measurement::Measurement;
 pub use memory::Pointer;
 pub use module::Module;
+pub use native::NativeGrant;
+pub use objects::{HostObject, Listed, Object};
+pub use packed::PackedFunction;
 pub use snapshot::Snapshot;
 pub use stockade_linux::{Access, Capture, FolderGrant, Input, Output};
+pub use stockade_image::Checks;
 pub use stockade_toolchain::{Event, Language};
 pub use stockade_vm::TrapKind;
 pub use thread::IsolateThread;
 pub use trap::{Cause, Trap};
 pub use typed::{Export, HostClosure, Parameters, ReturnValue, Scalar};
+pub use words::WordExport;
+
+/// The guest's types in detail, behind [`Type::kind`].
+pub mod types {
+    pub use stockade_inspect::{
+        BitField, DebugInfo, Enum, Enumerator, FloatFormat, Kind, Member, Parameter, Record, Signature, TypeId,
+        Variant, Variants,
+    };
+}

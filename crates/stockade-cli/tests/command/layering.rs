@@ -16,9 +16,11 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("vm", &["image", "verifier"]),
     ("linux", &["image", "verifier", "vm"]),
     ("inspect", &["image"]),
-    ("stockade", &["image", "inspect", "toolchain", "verifier", "vm", "linux"]),
+    ("debugger", &["image", "inspect", "vm", "linux"]),
+    ("stockade", &["debugger", "image", "inspect", "toolchain", "verifier", "vm", "linux"]),
     ("c", &["stockade"]),
-    ("cli", &["stockade", "toolchain"]),
+    ("python", &["stockade"]),
+    ("cli", &["debugger", "stockade", "toolchain"]),
     ("bench", &["image", "stockade", "toolchain"]),
 ];
 

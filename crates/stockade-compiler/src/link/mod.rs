@@ -35,6 +35,8 @@ pub struct Interface {
     /// What the sysroot calls as `main`.
     pub main: Option<String>,
     pub exports: Vec<String>,
+    /// What the user's code takes from the host, unless it has a definition of its own.
+    pub imports: Vec<String>,
     /// The user's definitions that the sysroot uses too.
     pub interposed: FxHashSet<String>,
     /// In a library, those of them that nothing defines are imports.

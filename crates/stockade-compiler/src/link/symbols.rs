@@ -5,9 +5,9 @@ use object::read::elf::ElfSymbol64;
 use object::{LittleEndian, Object as _, ObjectSymbol as _, SymbolIndex};
 use rustc_hash::{FxHashMap, FxHashSet};
 use stockade_image::Kind;
-use stockade_image::abi::{ENTRY_PREFIX, SERVICE_PREFIX};
+use stockade_image::abi::{ENTRY_PREFIX, SERVICE_PREFIX, UNCHECKED_PREFIX};
 
-use super::objects::{Class, Object, START_UP_ARRAYS, Section, SectionId, SysrootFile};
+use super::objects::{CHECKED_TIER, Class, Object, START_UP_ARRAYS, Section, SectionId, SysrootFile};
 use super::{FUNCTION_MASK_SYMBOL, Interface};
 
 /// With C++'s functions, these are all that a program replaces for the sysroot too. As with glibc,
@@ -29,6 +29,8 @@ const REPLACEABLE_FUNCTIONS: &[&str] = &[
 pub struct Sysroot<'a> {
     objects: Vec<Object<'a>>,
     definitions: FxHashMap<&'a str, Definition>,
+    /// Those that the checked tier hides.
+    hidden: FxHashMap<&'a str, Definition>,
     references: FxHashSet<&'a str>,
 }
 
@@ -70,6 +72,7 @@ impl<'a> Sysroot<'a> {
             .map(|file| Object::parse(&file.bytes, Some(file.tier)))
             .collect::<Result<Vec<_>>>()?;
         let (mut definitions, mut references) = (FxHashMap::<_, Definition>::default(), FxHashSet::default());
+        let mut hidden = FxHashMap::default();
         for (index, object) in objects.iter().enumerate() {
             for (name, definition) in global_symbols(object, index) {
                 let Some(definition) = definition else {
@@ -80,9 +83,14 @@ impl<'a> Sysroot<'a> {
                 if known.is_weak && !definition.is_weak && objects[known.section.object].tier == object.tier {
                     *known = definition;
                 }
+                if objects[known.section.object].tier == Some(CHECKED_TIER)
+                    && object.tier != Some(CHECKED_TIER)
+                {
+                    hidden.entry(name).or_insert(definition);
+                }
             }
         }
-        Ok(Self { objects, definitions, references })
+        Ok(Self { objects, definitions, hidden, references })
     }
 
     /// Whether the sysroot's own references to `name` go to a definition of the user's.
@@ -102,6 +110,7 @@ pub struct Resolver<'a> {
     /// The sysroot's, then the user's.
     pub objects: Vec<Object<'a>>,
     sysroot: FxHashMap<&'a str, Definition>,
+    hidden: FxHashMap<&'a str, Definition>,
     user: FxHashMap<&'a str, Definition>,
     arrays: FxHashSet<&'a str>,
     interface: &'a Interface,
@@ -126,7 +135,7 @@ impl<'a> Resolver<'a> {
         let sections = objects.iter().flat_map(|object| &object.sections);
         let arrays =
             sections.filter(|section| section.class == Class::Array).map(|section| section.name).collect();
-        Self { objects, sysroot: sysroot.definitions, user, arrays, interface, kind }
+        Self { objects, sysroot: sysroot.definitions, hidden: sysroot.hidden, user, arrays, interface, kind }
     }
 
     pub fn section(&self, id: SectionId) -> &Section<'a> {
@@ -156,6 +165,15 @@ impl<'a> Resolver<'a> {
             return Ok(Target::Defined(definition));
         }
         let (name, is_user) = (symbol.name()?, object.tier.is_none());
+        if let Some(name) = name.strip_prefix(UNCHECKED_PREFIX) {
+            let own = self.hidden.get(name).copied().map(Target::Defined);
+            return Ok(own
+                .or(name.strip_prefix(SERVICE_PREFIX).map(Target::Service))
+                .unwrap_or(Target::Undefined(name)));
+        }
+        if is_user && !self.user.contains_key(name) && self.interface.imports.iter().any(|it| it == name) {
+            return Ok(Target::Import(name));
+        }
         let users_name = match &self.interface.main {
             Some(main) if !is_user && name == "main" => Some(main.as_str()),
             _ => (is_user || self.interface.interposed.contains(name)).then_some(name),

@@ -10,8 +10,7 @@ use stockade_image::abi::GATE_SIZE;
 use super::host_thread::{ThreadBlock, block, set_slots, slots};
 use super::state::{Context, FloatControl, Interruption, Machine, Registers};
 use crate::caller::Builtin;
-use crate::thread::Origin;
-use crate::{Caller, EntryPoint, Host, Slots, Thread};
+use crate::{Caller, EntryPoint, Host, Thread};
 
 /// One call into the guest that has not returned yet. It lives on the host's stack.
 #[repr(C)]
@@ -23,30 +22,33 @@ pub(crate) struct Activation {
     pub(super) thread: *mut Thread,
     host: *mut (),
     serve: unsafe extern "C" fn(*mut Activation, u32) -> bool,
-    origin: Origin,
     /// Whether the guest is still in code that sees only the general registers.
     is_plain: bool,
 }
 
 impl Activation {
-    /// Runs the guest until it returns or the host departs, and returns the slots that it leaves.
+    /// Runs the guest, and says whether it returned. If not, the host has departed.
     ///
     /// # Safety
-    /// `entry` must belong to the thread's module. `stack` must be an
-    /// aligned address in the thread's native stack with no live frame below it. The host thread must
-    /// have been prepared.
+    /// `entry` must belong to the thread's module. `stack` must be an aligned address in the thread's native
+    /// stack with no live frame below it. The host thread must have been prepared.
     #[inline(always)]
-    pub(crate) unsafe fn run<H: Host>(
-        thread: &mut Thread,
-        host: &mut H,
-        origin: Origin,
-        entry: EntryPoint,
-        registers: &mut Registers,
-        stack: usize,
-    ) -> Slots {
-        let block = block();
-        let outer = block.activation.get();
-        let outer_slots = (!outer.is_null()).then(slots);
+    pub(crate) unsafe fn run<H: Host>(thread: &mut Thread, host: &mut H, entry: EntryPoint, registers: &mut Registers, stack: usize) -> bool {
+        let (outer, outer_slots) = (block().activation.get(), slots());
+        // SAFETY: the caller vouches for the arguments, and any call around this one gets its state back.
+        let has_returned = unsafe { Self::run_outermost(thread, host, entry, registers, stack) };
+        block().activation.set(outer);
+        thread.slots = slots();
+        set_slots(outer_slots);
+        has_returned
+    }
+
+    /// Like [`Activation::run`], but it leaves the host thread as if no other call were around this one.
+    ///
+    /// # Safety
+    /// As for that; and there must be no such call.
+    #[inline(always)]
+    pub(crate) unsafe fn run_outermost<H: Host>(thread: &mut Thread, host: &mut H, entry: EntryPoint, registers: &mut Registers, stack: usize) -> bool {
         set_slots(thread.slots);
         let thread = std::ptr::from_mut(thread);
         let mut activation = Self {
@@ -56,21 +58,20 @@ impl Activation {
             thread,
             host: std::ptr::from_mut(host).cast(),
             serve: Self::serve::<H>,
-            origin,
             is_plain: entry.is_plain,
         };
         let activation = &raw mut activation;
-        block.activation.set(activation);
+        block().activation.set(activation);
         let [a, b, c, d, e, f] = registers.integer;
         let [s, t, u, v, w, x, y, z]: [__m128i; 8] = bytemuck::cast(registers.vector);
-        let (low, high): (__m128i, __m128i);
+        let (low, high, has_returned): (__m128i, __m128i, u64);
         // SAFETY: verified code touches only its isolate, its native stack and the slots, and leaves
         // only by a return or a gate. Both restore %rbx, %rbp and %rsp.
         unsafe {
             asm!(
                 "call {enter}",
                 enter = sym stockade_enter,
-                in("rdi") a, in("rsi") b, inout("rdx") c => registers.integer[1], in("rcx") d, in("r8") e, in("r9") f,
+                in("rdi") a, in("rsi") b, inout("rdx") c => registers.integer[1], inout("rcx") d => has_returned, in("r8") e, in("r9") f,
                 inout("xmm0") s => low, inout("xmm1") t => high, in("xmm2") u, in("xmm3") v,
                 in("xmm4") w, in("xmm5") x, in("xmm6") y, in("xmm7") z,
                 in("r11") entry.address, inout("r12") thread => _, inout("r13") activation => _, inout("r14") stack => _,
@@ -80,12 +81,8 @@ impl Activation {
             );
         }
         [registers.vector[0], registers.vector[1]] = bytemuck::cast([low, high]);
-        block.activation.set(outer);
-        let left = slots();
-        if let Some(outer_slots) = outer_slots {
-            set_slots(outer_slots);
-        }
-        left
+        block().activation.set(std::ptr::null_mut());
+        has_returned != 0
     }
 
     unsafe extern "C" fn serve<H: Host>(activation: *mut Self, gate: u32) -> bool {
@@ -95,7 +92,6 @@ impl Activation {
             let caller = Caller {
                 context: (*activation).context.assume_init_mut(),
                 thread: &mut *(*activation).thread,
-                origin: &mut (*activation).origin,
                 not_send: PhantomData,
             };
             (caller, &mut *(*activation).host.cast::<H>())

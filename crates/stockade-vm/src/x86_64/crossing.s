@@ -143,12 +143,14 @@
 .p2align 6
 # The arguments and results are in their own registers. %r11 has the target, %r12 the machine, %r13 the
 # activation and %r14 the native stack. Of the registers that C keeps, this keeps only %rbx and %rbp.
+# %rcx comes back as one if the function returned, and as zero if the host departed.
 symbol stockade_enter
     .cfi_startproc
-    .irp register, rbp,rbx,rax
+    .irp register, rbp,rbx
     push %\register
     .cfi_adjust_cfa_offset 8
     .endr
+    sub $8, %rsp
     describe_host_frame
     mov %rsp, {host_stack}(%r13)
     check_base %r12, .Lbase_at_entry
@@ -169,9 +171,13 @@ symbol stockade_enter
     .cfi_restore_state
     cmpb $0, {is_plain}(%rdi)
     je .Lprepare_exit
+.Lreturned:
+    mov $1, %ecx
 .Lreturn_to_host:
     .cfi_remember_state
-    .irp register, rcx,rbx,rbp
+    add $8, %rsp
+    .cfi_adjust_cfa_offset -8
+    .irp register, rbx,rbp
     pop %\register
     .cfi_adjust_cfa_offset -8
     .endr
@@ -195,7 +201,7 @@ symbol stockade_enter
     prepare_for_host
     mov %r8, %rax
     mov %r9, %rdx
-    jmp .Lreturn_to_host
+    jmp .Lreturned
     set_base %r12, .Lbase_at_entry
     .cfi_endproc
 .size stockade_enter, . - stockade_enter
@@ -233,7 +239,8 @@ symbol stockade_gate
     prepare_for_host
     mov %rbp, %rdi
     call *{serve}(%rbp)
-    test %al, %al
+    movzbl %al, %ecx
+    test %ecx, %ecx
     jz .Lreturn_to_host
     # A host with coroutines of its own may have entered another guest meanwhile, and not yet left it.
     mov stockade_thread_block@GOTTPOFF(%rip), %rax

@@ -78,6 +78,12 @@ pub(crate) fn prepare_host_thread() -> io::Result<i32> {
     }
 }
 
+/// Whether this host thread is anywhere inside a call to a guest.
+#[inline]
+pub(crate) fn is_in_call() -> bool {
+    !block().activation.get().is_null()
+}
+
 /// Whether the guest thread is the one that this host thread is serving a call for.
 pub(crate) fn is_calling_thread(interrupter: &Interrupter) -> bool {
     let activation = block().activation.get();
