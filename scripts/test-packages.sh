@@ -105,6 +105,8 @@ test_npm() {
 }
 
 test_cargo_install() {
+    # In a shared target folder, `cargo install` would take an earlier commit's crates for this one's.
+    cargo clean --release --workspace --manifest-path "$root/Cargo.toml"
     cargo install --locked --root installed --git "$repository" stockade-cli
     # The tools were built with it, so the first run has no progress to show.
     prints "Hello from the sandbox" installed/bin/stockade run hello.c 2>errors
