@@ -43,12 +43,16 @@ def crate_licences(crates: list[str]) -> Iterator[tuple[str, str]]:
     selection = [f"--package={crate}" for crate in crates]
     tree = cargo("tree", "--edges=normal,no-proc-macro", "--prefix=none", *selection)
     linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
-    metadata = json.loads(cargo("metadata", "--format-version=1", "--filter-platform=x86_64-unknown-linux-gnu"))
+    metadata = json.loads(
+        cargo("metadata", "--format-version=1", "--filter-platform=x86_64-unknown-linux-gnu")
+    )
     for package in metadata["packages"]:
         if package["source"] and (package["name"], f"v{package['version']}") in linked:
             title = f"{package['name']} {package['version']} ({package['license']})"
             folder = Path(package["manifest_path"]).parent
-            files = [path for path in sorted(folder.iterdir()) if LICENCE_FILE.match(path.name) and path.is_file()]
+            files = [
+                path for path in sorted(folder.iterdir()) if LICENCE_FILE.match(path.name) and path.is_file()
+            ]
             if not files:
                 authors = ", ".join(package["authors"]) or "its authors"
                 yield title, f"Copyright {authors}. The licence is at {package['repository']}."

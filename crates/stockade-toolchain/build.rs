@@ -16,7 +16,7 @@ fn main() {
     };
     let is_fetched = source.join(".cargo-ok").exists();
     // Cargo names a file from the root of the workspace that it builds.
-    let is_own_workspace = file!() == "crates/stockade-toolchain/build.rs";
+    let is_own_workspace = Path::new(file!()).starts_with("crates/stockade-toolchain");
     let home = match (is_fetched, is_own_workspace) {
         (true, _) => data_folder(source),
         (false, false) => Some(source.join("target/lib/stockade")),

@@ -14,7 +14,7 @@ struct summary parse(char *text) {
     struct summary summary = {0, 0};
     for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n")) {
         char *equals = strchr(line, '=');
-        *equals = 0;  // A line without `=` makes this null.
+        *equals = 0; // A line without `=` makes this null.
         long value = atol(equals + 1);
         on_setting(line, value);
         summary.lines++;

@@ -121,10 +121,19 @@ typedef enum stockade_kind {
 
 /* The type of an array's numbers: DLPack's code in the low byte, and the width in bits in the high one. */
 typedef uint16_t stockade_element;
+
 enum {
-    STOCKADE_INT8 = 0x0800, STOCKADE_INT16 = 0x1000, STOCKADE_INT32 = 0x2000, STOCKADE_INT64 = 0x4000,
-    STOCKADE_UINT8 = 0x0801, STOCKADE_UINT16 = 0x1001, STOCKADE_UINT32 = 0x2001, STOCKADE_UINT64 = 0x4001,
-    STOCKADE_FLOAT16 = 0x1002, STOCKADE_FLOAT32 = 0x2002, STOCKADE_FLOAT64 = 0x4002
+    STOCKADE_INT8 = 0x0800,
+    STOCKADE_INT16 = 0x1000,
+    STOCKADE_INT32 = 0x2000,
+    STOCKADE_INT64 = 0x4000,
+    STOCKADE_UINT8 = 0x0801,
+    STOCKADE_UINT16 = 0x1001,
+    STOCKADE_UINT32 = 0x2001,
+    STOCKADE_UINT64 = 0x4001,
+    STOCKADE_FLOAT16 = 0x1002,
+    STOCKADE_FLOAT32 = 0x2002,
+    STOCKADE_FLOAT64 = 0x4002
 };
 
 /* An argument or a result, converted by the guest's own types. One that you make only borrows what it
@@ -134,6 +143,7 @@ struct stockade_value {
     stockade_element element;
     bool is_writable; /* whether the guest's writes come back to an array, a list or a record */
     size_t length;
+
     union {
         uint64_t halves[2];
         bool boolean;
@@ -149,6 +159,7 @@ struct stockade_value {
         const stockade_object *object;
         stockade_tensor *tensor;
     };
+
     const char *name; /* of a record's member */
     void *owner;      /* the library's; null in a value of yours */
 };
@@ -171,53 +182,87 @@ STOCKADE_CHECK stockade_error *stockade_value_describe(const stockade_value *val
 /* Frees what a result points at, and makes it null. Numbers and pointers do not need this. */
 void stockade_value_free(stockade_value *value);
 
-#define STOCKADE_MAKE(KIND, ...)     \
-    stockade_value value;            \
-    memset(&value, 0, sizeof value); \
-    value.kind = KIND;               \
-    __VA_ARGS__;                     \
+#define STOCKADE_MAKE(KIND, ...)                                                                             \
+    stockade_value value;                                                                                    \
+    memset(&value, 0, sizeof value);                                                                         \
+    value.kind = KIND;                                                                                       \
+    __VA_ARGS__;                                                                                             \
     return value
+
 static inline stockade_value stockade_null(void) { STOCKADE_MAKE(STOCKADE_NULL, value.pointer = 0); }
-static inline stockade_value stockade_bool(bool boolean) { STOCKADE_MAKE(STOCKADE_BOOL, value.boolean = boolean); }
-static inline stockade_value stockade_integer(int64_t integer) { STOCKADE_MAKE(STOCKADE_INTEGER, value.integer = integer); }
-static inline stockade_value stockade_unsigned(uint64_t natural) { STOCKADE_MAKE(STOCKADE_UNSIGNED, value.natural = natural); }
-static inline stockade_value stockade_real(double real) { STOCKADE_MAKE(STOCKADE_REAL, value.real = real); }
-static inline stockade_value stockade_address(stockade_pointer pointer) { STOCKADE_MAKE(STOCKADE_POINTER, value.pointer = pointer); }
-static inline stockade_value stockade_text(const char *text) {
-    STOCKADE_MAKE(text ? STOCKADE_TEXT : STOCKADE_NULL, value.text = text, value.length = text ? strlen(text) : 0);
+
+static inline stockade_value stockade_bool(bool boolean) {
+    STOCKADE_MAKE(STOCKADE_BOOL, value.boolean = boolean);
 }
+
+static inline stockade_value stockade_integer(int64_t integer) {
+    STOCKADE_MAKE(STOCKADE_INTEGER, value.integer = integer);
+}
+
+static inline stockade_value stockade_unsigned(uint64_t natural) {
+    STOCKADE_MAKE(STOCKADE_UNSIGNED, value.natural = natural);
+}
+
+static inline stockade_value stockade_real(double real) { STOCKADE_MAKE(STOCKADE_REAL, value.real = real); }
+
+static inline stockade_value stockade_address(stockade_pointer pointer) {
+    STOCKADE_MAKE(STOCKADE_POINTER, value.pointer = pointer);
+}
+
+static inline stockade_value stockade_text(const char *text) {
+    STOCKADE_MAKE(text ? STOCKADE_TEXT : STOCKADE_NULL, value.text = text,
+                  value.length = text ? strlen(text) : 0);
+}
+
 /* `length` numbers, which are copied into the guest for the call. */
 static inline stockade_value stockade_array(const void *data, size_t length, stockade_element element) {
-    STOCKADE_MAKE(STOCKADE_ARRAY, value.text = (const char *)data, value.length = length, value.element = element);
+    STOCKADE_MAKE(STOCKADE_ARRAY, value.text = (const char *)data, value.length = length,
+                  value.element = element);
 }
+
 /* Also serves a pointer to structs, if they hold no pointers. */
 static inline stockade_value stockade_bytes(const void *data, size_t length) {
     return stockade_array(data, length, STOCKADE_UINT8);
 }
+
 static inline stockade_value stockade_list(stockade_value *items, size_t length) {
     STOCKADE_MAKE(STOCKADE_LIST, value.items = items, value.length = length);
 }
+
 /* Members that you leave out are zero. */
 static inline stockade_value stockade_record(stockade_value *members, size_t length) {
     STOCKADE_MAKE(STOCKADE_RECORD, value.items = members, value.length = length);
 }
+
 static inline stockade_value stockade_member(const char *name, stockade_value value) {
     value.name = name;
     return value;
 }
+
 /* An array, a list or a record to which the guest's writes come back. An item that changes is freed, and
  * replaced by a result. */
 static inline stockade_value stockade_writable(stockade_value value) {
     value.is_writable = true;
     return value;
 }
+
 /* An out-parameter. The guest finds `*target`, which can be stockade_null(); a result then replaces it. */
-static inline stockade_value stockade_out(stockade_value *target) { STOCKADE_MAKE(STOCKADE_OUT, value.items = target); }
+static inline stockade_value stockade_out(stockade_value *target) {
+    STOCKADE_MAKE(STOCKADE_OUT, value.items = target);
+}
+
 static inline stockade_value stockade_function_value(const stockade_function *function) {
     STOCKADE_MAKE(STOCKADE_FUNCTION, value.function = function);
 }
-static inline stockade_value stockade_object_value(const stockade_object *object) { STOCKADE_MAKE(STOCKADE_OBJECT, value.object = object); }
-static inline stockade_value stockade_tensor_value(stockade_tensor *tensor) { STOCKADE_MAKE(STOCKADE_TENSOR, value.tensor = tensor); }
+
+static inline stockade_value stockade_object_value(const stockade_object *object) {
+    STOCKADE_MAKE(STOCKADE_OBJECT, value.object = object);
+}
+
+static inline stockade_value stockade_tensor_value(stockade_tensor *tensor) {
+    STOCKADE_MAKE(STOCKADE_TENSOR, value.tensor = tensor);
+}
+
 #undef STOCKADE_MAKE
 
 /* ---- Modules ----------------------------------------------------------------------------------------- */
@@ -231,7 +276,8 @@ void stockade_module_free(stockade_module *module);
 
 bool stockade_module_is_library(const stockade_module *module);
 /* As text: the SHA-256 of all that decides its behaviour. */
-STOCKADE_CHECK stockade_error *stockade_module_measurement(const stockade_module *module, stockade_value *result);
+STOCKADE_CHECK stockade_error *stockade_module_measurement(const stockade_module *module,
+                                                           stockade_value *result);
 /* Lists of symbols. They are the guest's text, which may not be safe to print. */
 STOCKADE_CHECK stockade_error *stockade_module_exports(const stockade_module *module, stockade_value *result);
 STOCKADE_CHECK stockade_error *stockade_module_imports(const stockade_module *module, stockade_value *result);
@@ -242,7 +288,8 @@ STOCKADE_CHECK stockade_error *stockade_module_constant(const stockade_module *m
 STOCKADE_CHECK stockade_error *stockade_module_global(const stockade_module *module, const char *name,
                                                       stockade_pointer *result);
 
-/* For several inputs, or options. The default is -O2 for this processor, and a library if there is no `main`. */
+/* For several inputs, or options. The default is -O2 for this processor, and a library if there is no `main`.
+ */
 stockade_compiler *stockade_compiler_new(void);
 /* Adds C, C++, Rust, LLVM IR, bitcode, an archive of bitcode, or an image. */
 void stockade_compiler_file(stockade_compiler *compiler, const char *path);
@@ -264,10 +311,13 @@ void stockade_compiler_export(stockade_compiler *compiler, const char *name);
 void stockade_compiler_import(stockade_compiler *compiler, const char *name);
 /* Traps each access outside its object, each use after free and each bad free, inside the guest too. */
 void stockade_compiler_checked(stockade_compiler *compiler, bool lists_leaks);
+/* Makes code that a debugger can attach to. */
+void stockade_compiler_for_debugging(stockade_compiler *compiler);
 void stockade_compiler_without_cache(stockade_compiler *compiler);
 void stockade_compiler_on_warning(stockade_compiler *compiler, stockade_line_function *function, void *data);
 /* Compiles, unless the only input is an image, and then loads the result or writes it as a .stk file. */
-STOCKADE_CHECK stockade_error *stockade_compiler_load(const stockade_compiler *compiler, stockade_module **result);
+STOCKADE_CHECK stockade_error *stockade_compiler_load(const stockade_compiler *compiler,
+                                                      stockade_module **result);
 STOCKADE_CHECK stockade_error *stockade_compiler_write(const stockade_compiler *compiler, const char *path);
 void stockade_compiler_free(stockade_compiler *compiler);
 
@@ -279,11 +329,13 @@ stockade_builder *stockade_builder_new(const stockade_module *module);
 /* Isolates that start from a snapshot. Its imports, streams and limits can change, and its grants cannot. */
 stockade_builder *stockade_builder_from_snapshot(const stockade_snapshot *snapshot);
 /* Makes an isolate, and runs a library's constructors. A builder can do so many times. */
-STOCKADE_CHECK stockade_error *stockade_builder_build(const stockade_builder *builder, stockade_isolate **result);
+STOCKADE_CHECK stockade_error *stockade_builder_build(const stockade_builder *builder,
+                                                      stockade_isolate **result);
 void stockade_builder_free(stockade_builder *builder);
 
 /* Grants a folder. If `guest_path` is null, the guest finds it under `path`. */
-void stockade_builder_dir(stockade_builder *builder, const char *path, const char *guest_path, bool is_writable);
+void stockade_builder_dir(stockade_builder *builder, const char *path, const char *guest_path,
+                          bool is_writable);
 /* Gives a file that exists only in memory. The guest's writes stay in its own isolate. */
 void stockade_builder_file(stockade_builder *builder, const char *path, const void *bytes, size_t length,
                            bool is_writable);
@@ -302,7 +354,8 @@ void stockade_builder_timeout(stockade_builder *builder, double seconds);
 /* Promises that this process holds no POSIX file lock, which makes closing a guest's file cheaper. */
 void stockade_builder_host_takes_no_file_locks(stockade_builder *builder);
 /* Gives `function` a line for each system call, with any grant that it lacked. */
-void stockade_builder_trace_system_calls(stockade_builder *builder, stockade_line_function *function, void *data);
+void stockade_builder_trace_system_calls(stockade_builder *builder, stockade_line_function *function,
+                                         void *data);
 
 /* Like read and write, these return how many bytes they moved, or -1. A timeout cannot interrupt them. */
 typedef ptrdiff_t stockade_read_function(void *data, void *bytes, size_t length);
@@ -312,7 +365,8 @@ void stockade_builder_input_bytes(stockade_builder *builder, const void *bytes, 
 void stockade_builder_input_from(stockade_builder *builder, stockade_read_function *function, void *data);
 void stockade_builder_inherit_input(stockade_builder *builder);
 /* `stream` is 1 for standard output, and 2 for standard error. */
-void stockade_builder_output_to(stockade_builder *builder, int stream, stockade_write_function *function, void *data);
+void stockade_builder_output_to(stockade_builder *builder, int stream, stockade_write_function *function,
+                                void *data);
 void stockade_builder_capture_output(stockade_builder *builder, int stream, const stockade_capture *capture);
 void stockade_builder_discard_output(stockade_builder *builder, int stream);
 
@@ -336,7 +390,7 @@ STOCKADE_CHECK stockade_error *stockade_isolate_cancel(stockade_isolate *isolate
 STOCKADE_CHECK stockade_error *stockade_isolate_close(stockade_isolate *isolate);
 void stockade_isolate_free(stockade_isolate *isolate);
 
-/* The next five need the stockade_isolate that was built, not a thread's or a host function's. */
+/* The rest of this section needs the stockade_isolate that was built, not a thread's or a host function's. */
 
 /* Runs a program to its end, and gives its exit status. The first of `arguments` is its name. */
 STOCKADE_CHECK stockade_error *stockade_isolate_run(stockade_isolate *isolate, const char *const *arguments,
@@ -344,11 +398,16 @@ STOCKADE_CHECK stockade_error *stockade_isolate_run(stockade_isolate *isolate, c
 /* Makes it usable again after a trap, as it was at its last snapshot, or else when it was built. */
 STOCKADE_CHECK stockade_error *stockade_isolate_reset(stockade_isolate *isolate);
 /* Saves a library as it is now. It must have no other thread, timer, socket, pipe or file lock. */
-STOCKADE_CHECK stockade_error *stockade_isolate_snapshot(stockade_isolate *isolate, stockade_snapshot **result);
+STOCKADE_CHECK stockade_error *stockade_isolate_snapshot(stockade_isolate *isolate,
+                                                         stockade_snapshot **result);
 /* Text about a path or an address that the guest was refused, or null. */
 STOCKADE_CHECK stockade_error *stockade_isolate_refusal(stockade_isolate *isolate, stockade_value *result);
 /* Sends the guest SIGINT and its kin, for a process that exists only to run it. */
 STOCKADE_CHECK stockade_error *stockade_isolate_forward_signals(stockade_isolate *isolate);
+/* Opens a Unix socket, which only this user can use, for `stockade debug --attach`. With `wait`, this
+ * returns once a debugger has set its breakpoints. See stockade_compiler_for_debugging. */
+STOCKADE_CHECK stockade_error *stockade_isolate_listen_for_debugger(stockade_isolate *isolate,
+                                                                    const char *path, bool wait);
 
 void stockade_snapshot_free(stockade_snapshot *snapshot);
 
@@ -357,11 +416,13 @@ void stockade_snapshot_free(stockade_snapshot *snapshot);
 /* Calls an export. A value that does not fit is an error, and leaves the isolate running; a trap stops it.
  * `result` may be null. */
 STOCKADE_CHECK stockade_error *stockade_call(stockade_isolate *isolate, const char *name,
-                                             const stockade_value *arguments, size_t count, stockade_value *result);
+                                             const stockade_value *arguments, size_t count,
+                                             stockade_value *result);
 /* The same in two steps, which is much faster. The function serves every isolate of its module. */
 STOCKADE_CHECK stockade_error *stockade_function_find(const stockade_module *module, const char *name,
                                                       stockade_function **result);
-STOCKADE_CHECK stockade_error *stockade_function_call(stockade_isolate *isolate, const stockade_function *function,
+STOCKADE_CHECK stockade_error *stockade_function_call(stockade_isolate *isolate,
+                                                      const stockade_function *function,
                                                       const stockade_value *arguments, size_t count,
                                                       stockade_value *result);
 /* Makes each `const char *` from the guest arrive as a pointer, and not as text. */
@@ -371,15 +432,17 @@ void stockade_function_free(stockade_function *function);
 /* A function of yours. `isolate` and `arguments` are lent until it returns; reach the guest only through
  * that `isolate`. The library copies and frees `*result` after the return, so it must not point at your
  * locals: use stockade_value_copy for those. */
-typedef stockade_error *stockade_host_function(stockade_isolate *isolate, void *data, const stockade_value *arguments,
-                                               size_t count, stockade_value *result);
+typedef stockade_error *stockade_host_function(stockade_isolate *isolate, void *data,
+                                               const stockade_value *arguments, size_t count,
+                                               stockade_value *result);
 
 /* It serves as an import, as a packed function, and as an argument for a function pointer of any type.
  * A guest that keeps such a pointer can call it until you free this. Null if `function` is null. */
 stockade_function *stockade_function_new(stockade_host_function *function, void *data);
 /* States its types where the guest does not, as in "double (double)": behind a `void *`, or for an import
  * with no debug information. */
-STOCKADE_CHECK stockade_error *stockade_function_set_prototype(stockade_function *function, const char *prototype);
+STOCKADE_CHECK stockade_error *stockade_function_set_prototype(stockade_function *function,
+                                                               const char *prototype);
 /* Supplies a function that the guest leaves undefined. */
 void stockade_builder_import(stockade_builder *builder, const char *name, const stockade_function *function);
 
@@ -409,13 +472,15 @@ STOCKADE_CHECK stockade_error *stockade_export_find(stockade_isolate *isolate, c
 STOCKADE_CHECK stockade_error *stockade_export_at(stockade_isolate *isolate, stockade_pointer pointer,
                                                   const char *prototype, stockade_export **result);
 /* `result` may be null. */
-STOCKADE_CHECK stockade_error *stockade_export_call(stockade_isolate *isolate, const stockade_export *function,
-                                                    const stockade_word *arguments, size_t count, stockade_word *result);
+STOCKADE_CHECK stockade_error *stockade_export_call(stockade_isolate *isolate,
+                                                    const stockade_export *function,
+                                                    const stockade_word *arguments, size_t count,
+                                                    stockade_word *result);
 void stockade_export_free(stockade_export *function);
 
 /* Like stockade_host_function. It has one argument for each parameter of its prototype. */
-typedef stockade_error *stockade_typed_function(stockade_isolate *isolate, void *data, const stockade_word *arguments,
-                                                stockade_word *result);
+typedef stockade_error *stockade_typed_function(stockade_isolate *isolate, void *data,
+                                                const stockade_word *arguments, stockade_word *result);
 
 /* Supplies the import that the prototype names. */
 void stockade_builder_import_typed(stockade_builder *builder, const char *prototype,
@@ -432,21 +497,23 @@ typedef void stockade_registration_function(void *data, uint32_t id, const char 
 /* Offers the guest a function of yours, by name. */
 void stockade_builder_packed(stockade_builder *builder, const char *name, const stockade_function *function);
 /* Tells `function` each time that the guest registers or overrides one. */
-void stockade_builder_on_registration(stockade_builder *builder, stockade_registration_function *function, void *data);
+void stockade_builder_on_registration(stockade_builder *builder, stockade_registration_function *function,
+                                      void *data);
 /* A list of the names that the guest has registered, in the order of their ids. */
 STOCKADE_CHECK stockade_error *stockade_packed_names(stockade_isolate *isolate, stockade_value *result);
 /* For stockade_function_call. An unknown name or id is no error: `*result` is then null. */
 STOCKADE_CHECK stockade_error *stockade_packed_find(stockade_isolate *isolate, const char *name,
                                                     stockade_function **result);
-STOCKADE_CHECK stockade_error *stockade_packed_by_id(stockade_isolate *isolate, uint32_t id, stockade_function **result);
+STOCKADE_CHECK stockade_error *stockade_packed_by_id(stockade_isolate *isolate, uint32_t id,
+                                                     stockade_function **result);
 
 /* ---- Guest memory ------------------------------------------------------------------------------------ */
 
 /* These copy. A bad pointer is an error, and never a fault. */
 STOCKADE_CHECK stockade_error *stockade_read(stockade_isolate *isolate, stockade_pointer pointer, void *bytes,
                                              size_t length);
-STOCKADE_CHECK stockade_error *stockade_write(stockade_isolate *isolate, stockade_pointer pointer, const void *bytes,
-                                              size_t length);
+STOCKADE_CHECK stockade_error *stockade_write(stockade_isolate *isolate, stockade_pointer pointer,
+                                              const void *bytes, size_t length);
 STOCKADE_CHECK stockade_error *stockade_read_text(stockade_isolate *isolate, stockade_pointer pointer,
                                                   stockade_value *result);
 /* By one of the guest's types, such as "struct point". */
@@ -454,23 +521,26 @@ STOCKADE_CHECK stockade_error *stockade_read_value(stockade_isolate *isolate, st
                                                    const char *type_name, stockade_value *result);
 STOCKADE_CHECK stockade_error *stockade_write_value(stockade_isolate *isolate, stockade_pointer pointer,
                                                     const char *type_name, const stockade_value *value);
-STOCKADE_CHECK stockade_error *stockade_read_global(stockade_isolate *isolate, const char *name, stockade_value *result);
+STOCKADE_CHECK stockade_error *stockade_read_global(stockade_isolate *isolate, const char *name,
+                                                    stockade_value *result);
 STOCKADE_CHECK stockade_error *stockade_write_global(stockade_isolate *isolate, const char *name,
                                                      const stockade_value *value);
 
 /* The guest's own malloc and free. stockade_copy_in is a malloc and a write. */
-STOCKADE_CHECK stockade_error *stockade_guest_malloc(stockade_isolate *isolate, size_t length, stockade_pointer *result);
+STOCKADE_CHECK stockade_error *stockade_guest_malloc(stockade_isolate *isolate, size_t length,
+                                                     stockade_pointer *result);
 STOCKADE_CHECK stockade_error *stockade_guest_free(stockade_isolate *isolate, stockade_pointer block);
 STOCKADE_CHECK stockade_error *stockade_copy_in(stockade_isolate *isolate, const void *bytes, size_t length,
                                                 stockade_pointer *result);
 
 /* Bytes that both sides use with no copy: new zeroed ones, a file's, or some that the guest already has.
  * They stay mapped until the buffer is freed, even past a reset or the end of the isolate. */
-STOCKADE_CHECK stockade_error *stockade_buffer_new(stockade_isolate *isolate, size_t length, stockade_buffer **result);
-STOCKADE_CHECK stockade_error *stockade_buffer_map_file(stockade_isolate *isolate, const char *path, bool is_writable,
-                                                        stockade_buffer **result);
-STOCKADE_CHECK stockade_error *stockade_buffer_view(stockade_isolate *isolate, stockade_pointer pointer, size_t length,
-                                                    stockade_buffer **result);
+STOCKADE_CHECK stockade_error *stockade_buffer_new(stockade_isolate *isolate, size_t length,
+                                                   stockade_buffer **result);
+STOCKADE_CHECK stockade_error *stockade_buffer_map_file(stockade_isolate *isolate, const char *path,
+                                                        bool is_writable, stockade_buffer **result);
+STOCKADE_CHECK stockade_error *stockade_buffer_view(stockade_isolate *isolate, stockade_pointer pointer,
+                                                    size_t length, stockade_buffer **result);
 /* Where you find the bytes. The guest can change them whenever it runs, so copy before you check. */
 void *stockade_buffer_data(const stockade_buffer *buffer);
 /* Where the guest finds them. */
@@ -503,7 +573,8 @@ typedef struct stockade_class {
     stockade_host_function *set_element; /* gets such an index, and the new value */
 } stockade_class;
 
-/* As an argument for a `void *`, it becomes a handle, which comes back as the object. Null if `type` is null. */
+/* As an argument for a `void *`, it becomes a handle, which comes back as the object. Null if `type` is null.
+ */
 stockade_object *stockade_object_new(const stockade_class *type, void *data);
 /* Null unless the object is of this type. */
 void *stockade_object_data(const stockade_object *object, const stockade_class *type);
@@ -518,7 +589,8 @@ STOCKADE_CHECK stockade_error *stockade_handle_data(stockade_isolate *isolate, s
 STOCKADE_CHECK stockade_error *stockade_handle_release(stockade_isolate *isolate, stockade_pointer handle);
 
 /* Offers a value to the guest's polyglot_import; and gets what it gave to polyglot_export, or null. */
-void stockade_builder_polyglot_value(stockade_builder *builder, const char *name, const stockade_value *value);
+void stockade_builder_polyglot_value(stockade_builder *builder, const char *name,
+                                     const stockade_value *value);
 STOCKADE_CHECK stockade_error *stockade_polyglot_value(stockade_isolate *isolate, const char *name,
                                                        stockade_value *result);
 

@@ -124,6 +124,11 @@ extern "C" fn stockade_compiler_checked(compiler: Option<&mut Compiler>, lists_l
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn stockade_compiler_for_debugging(compiler: Option<&mut Compiler>) {
+    add_plain(compiler, Inner::for_debugging);
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn stockade_compiler_without_cache(compiler: Option<&mut Compiler>) {
     add_plain(compiler, Inner::without_cache);
 }

@@ -44,8 +44,7 @@ impl Function {
             Self::Pointer(pointer) => pointer.function(context)?.call(context, arguments),
             Self::Packed(function) => function.call(context, arguments),
             Self::Host(callback) => {
-                let copies: Vec<_> =
-                    values.iter().map(|value| stockade::Value::of(value)).collect::<Result<_>>()?;
+                let copies: Vec<_> = values.iter().map(stockade::Value::of).collect::<Result<_>>()?;
                 callback.call(context, &copies)
             }
         }

@@ -180,6 +180,17 @@ extern "C" fn stockade_isolate_forward_signals(isolate: Option<&Isolate>) -> Sta
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn stockade_isolate_listen_for_debugger(
+    isolate: Option<&Isolate>,
+    path: Option<Text>,
+    wait: bool,
+) -> Status {
+    guard(|| {
+        required!(isolate).as_owner(|isolate| isolate.listen_for_debugger(required!(path).os_str(), wait))
+    })
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn stockade_isolate_snapshot(
     isolate: Option<&Isolate>,
     result: Option<Out<Option<Box<Snapshot>>>>,

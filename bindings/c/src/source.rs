@@ -184,9 +184,9 @@ impl Value {
 
 impl Tensor {
     fn layout(&self) -> Result<TensorLayout> {
-        // SAFETY: see the top of the file.
-        let copy = |start: *const u64| {
-            span(start.cast_mut(), self.rank).map(|span| unsafe { span.as_ref() }.to_vec())
+        let copy = |start: *const u64| -> Result<_> {
+            // SAFETY: see the top of the file.
+            Ok(unsafe { span(start.cast_mut(), self.rank)?.as_ref() }.to_vec())
         };
         let strides = (!self.strides.is_null()).then(|| copy(self.strides)).transpose()?;
         Ok(TensorLayout { element: element(self.element)?, shape: copy(self.shape)?, strides })

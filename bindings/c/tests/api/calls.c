@@ -41,13 +41,15 @@ TEST(a_guests_function_pointer_can_be_called) {
     stockade_value function, value;
     OK(stockade_call(isolate, "get_addition", NULL, 0, &function));
     CHECK(function.kind == STOCKADE_FUNCTION);
-    OK(stockade_function_call(isolate, function.function, VALUES(stockade_integer(3), stockade_integer(4)), &value));
+    OK(stockade_function_call(isolate, function.function, VALUES(stockade_integer(3), stockade_integer(4)),
+                              &value));
     CHECK(value.integer == 7);
     stockade_value_free(&function);
 }
 
 // Calls back into the guest, to add the number at `data`.
-static stockade_error *tick(stockade_isolate *isolate, void *data, const stockade_word *arguments, stockade_word *result) {
+static stockade_error *tick(stockade_isolate *isolate, void *data, const stockade_word *arguments,
+                            stockade_word *result) {
     if (arguments[0].i32 < 0) return stockade_error_new("too small");
     return call(isolate, "int add(int, int)", WORDS(arguments[0], {*(int *)data}), result);
 }
@@ -67,28 +69,30 @@ TEST(an_import_can_call_back_and_fail) {
     stockade_isolate_free(isolate);
 }
 
-static stockade_error *weigh(stockade_isolate *isolate, void *data, const stockade_word *arguments, stockade_word *result) {
+static stockade_error *weigh(stockade_isolate *isolate, void *data, const stockade_word *arguments,
+                             stockade_word *result) {
     result->f64 = arguments[5].i32 + 100 * arguments[6].i16 + arguments[7].f32;
     return NULL;
 }
 
 TEST(a_typed_callback_works_until_it_is_released) {
     stockade_word callback, result;
-    OK(stockade_handle_callback(isolate, "double (int, int, int, int, int, int, short, float)", weigh, NULL, &callback.pointer));
+    OK(stockade_handle_callback(isolate, "double (int, int, int, int, int, int, short, float)", weigh, NULL,
+                                &callback.pointer));
     OK(call(isolate, "double call_many(void *)", &callback, 1, &result));
     CHECK(result.f64 == -693.5);
     OK(stockade_handle_release(isolate, callback.pointer));
     FAILS(call(isolate, "double call_many(void *)", &callback, 1, &result), TRAPPED, "stale");
 }
 
-static stockade_error *echo(stockade_isolate *isolate, void *data, const stockade_value *arguments, size_t count,
-                            stockade_value *result) {
+static stockade_error *echo(stockade_isolate *isolate, void *data, const stockade_value *arguments,
+                            size_t count, stockade_value *result) {
     *result = arguments[0];
     return NULL;
 }
 
-static stockade_error *repeat(stockade_isolate *isolate, void *data, const stockade_value *arguments, size_t count,
-                              stockade_value *result) {
+static stockade_error *repeat(stockade_isolate *isolate, void *data, const stockade_value *arguments,
+                              size_t count, stockade_value *result) {
     char text[20];
     snprintf(text, sizeof text, "%s%s", arguments[0].text, arguments[0].text);
     stockade_value local = stockade_text(text);
@@ -96,7 +100,8 @@ static stockade_error *repeat(stockade_isolate *isolate, void *data, const stock
 }
 
 TEST(a_host_function_takes_the_guests_types) {
-    stockade_function *same = stockade_function_new(echo, NULL), *doubled = stockade_function_new(repeat, NULL);
+    stockade_function *same = stockade_function_new(echo, NULL),
+                      *doubled = stockade_function_new(repeat, NULL);
     stockade_value result;
     OK(stockade_call(isolate, "measure", VALUES(stockade_function_value(same)), &result));
     CHECK(result.integer == 4);
@@ -113,7 +118,8 @@ TEST(a_host_function_takes_the_guests_types) {
     stockade_isolate_free(isolate);
 }
 
-static stockade_error *misbehave(stockade_isolate *isolate, void *outer, const stockade_word *arguments, stockade_word *result) {
+static stockade_error *misbehave(stockade_isolate *isolate, void *outer, const stockade_word *arguments,
+                                 stockade_word *result) {
     FAILS(stockade_call(outer, "count", NULL, 0, NULL), HOST_ERROR, "is in a call");
     FAILS(stockade_isolate_close(outer), HOST_ERROR, "is in a call");
     FAILS(stockade_isolate_reset(isolate), HOST_ERROR, "that was built");
@@ -133,7 +139,8 @@ static void clear(void *data) { *(int *)data = 0; }
 
 static const stockade_class number_class = {.release = clear}, other_class;
 
-static stockade_error *open_number(stockade_isolate *isolate, void *data, const stockade_word *arguments, stockade_word *result) {
+static stockade_error *open_number(stockade_isolate *isolate, void *data, const stockade_word *arguments,
+                                   stockade_word *result) {
     stockade_error *error = stockade_handle_data(isolate, arguments[0].pointer, &number_class, &data);
     if (!error) result->i32 = *(int *)data;
     return error;
@@ -141,10 +148,12 @@ static stockade_error *open_number(stockade_isolate *isolate, void *data, const 
 
 TEST(a_handle_keeps_its_object_and_its_type) {
     int number = 42;
-    stockade_object *object = stockade_object_new(&number_class, &number), *other = stockade_object_new(&other_class, NULL);
+    stockade_object *object = stockade_object_new(&number_class, &number),
+                    *other = stockade_object_new(&other_class, NULL);
     stockade_value returned;
     OK(stockade_call(isolate, "same", VALUES(stockade_object_value(object)), &returned));
-    CHECK(returned.kind == STOCKADE_OBJECT && stockade_object_data(returned.object, &number_class) == &number);
+    CHECK(returned.kind == STOCKADE_OBJECT &&
+          stockade_object_data(returned.object, &number_class) == &number);
     CHECK(!stockade_object_data(returned.object, &other_class));
     stockade_value_free(&returned);
 
@@ -158,5 +167,6 @@ TEST(a_handle_keeps_its_object_and_its_type) {
     CHECK(result.i32 == 42);
     OK(stockade_handle_release(isolate, handle.pointer));
     CHECK(number == 0);
-    FAILS(call(isolate, "int visit(void *, void *)", WORDS(callback, other_handle), &result), TRAPPED, "wrong type");
+    FAILS(call(isolate, "int visit(void *, void *)", WORDS(callback, other_handle), &result), TRAPPED,
+          "wrong type");
 }

@@ -3,9 +3,9 @@
 #include <stockade.h>
 
 // Defines a test, which main.c runs. `isolate` is a fresh one of `toolbox`.
-#define TEST(NAME)                                                                    \
-    static void NAME(stockade_isolate *isolate);                                      \
-    __attribute__((constructor)) static void add_##NAME(void) { add_test(#NAME, NAME); } \
+#define TEST(NAME)                                                                                           \
+    static void NAME(stockade_isolate *isolate);                                                             \
+    __attribute__((constructor)) static void add_##NAME(void) { add_test(#NAME, NAME); }                     \
     static void NAME(stockade_isolate *isolate)
 
 #define CHECK(CONDITION) ((CONDITION) ? (void)0 : fail(__FILE__, __LINE__, #CONDITION))

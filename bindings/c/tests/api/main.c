@@ -8,6 +8,7 @@ static struct {
     const char *name;
     void (*run)(stockade_isolate *);
 } tests[100];
+
 static size_t test_count;
 
 int main(void) {

@@ -91,7 +91,8 @@ TEST(null_and_malformed_arguments_are_errors) {
     FAILS(stockade_call(isolate, "add", &wrong, -1, &value), HOST_ERROR, "cannot exist");
     FAILS(stockade_call(isolate, "first", VALUES(stockade_bytes(NULL, 3)), &value), HOST_ERROR, "is null");
     FAILS(stockade_call(isolate, "pick", VALUES(stockade_out(NULL)), &value), HOST_ERROR, "is null");
-    FAILS(stockade_call(isolate, "mirror", VALUES(stockade_record(&wrong, 1)), &value), SIGNATURE_ERROR, "needs a name");
+    FAILS(stockade_call(isolate, "mirror", VALUES(stockade_record(&wrong, 1)), &value), SIGNATURE_ERROR,
+          "needs a name");
     wrong.kind = 99;
     FAILS(stockade_call(isolate, "first", &wrong, 1, &value), SIGNATURE_ERROR, "99 is no kind");
     FAILS(stockade_export_call(isolate, NULL, NULL, 0, NULL), HOST_ERROR, "`function` is null");

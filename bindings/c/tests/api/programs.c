@@ -5,7 +5,8 @@
 #include "check.h"
 
 // Runs show.c, and checks its status and its output.
-static void run(stockade_builder *builder, const char *file, int expected_status, const char *expected_output) {
+static void run(stockade_builder *builder, const char *file, int expected_status,
+                const char *expected_output) {
     stockade_capture *capture = stockade_capture_new(100);
     stockade_builder_capture_output(builder, 1, capture);
     stockade_builder_discard_output(builder, 2);
@@ -23,7 +24,9 @@ static void run(stockade_builder *builder, const char *file, int expected_status
     stockade_isolate_free(isolate);
 }
 
-static void note_opening(void *data, const char *line) { *(bool *)data |= strstr(line, "/data/note") != NULL; }
+static void note_opening(void *data, const char *line) {
+    *(bool *)data |= strstr(line, "/data/note") != NULL;
+}
 
 TEST(a_program_reads_only_what_it_was_granted) {
     CHECK(mkdir("folder", 0700) == 0);
@@ -51,7 +54,10 @@ TEST(a_program_reads_only_what_it_was_granted) {
 }
 
 static ptrdiff_t read_file(void *file, void *bytes, size_t length) { return fread(bytes, 1, length, file); }
-static ptrdiff_t write_file(void *file, const void *bytes, size_t length) { return fwrite(bytes, 1, length, file); }
+
+static ptrdiff_t write_file(void *file, const void *bytes, size_t length) {
+    return fwrite(bytes, 1, length, file);
+}
 
 TEST(streams_can_be_functions) {
     char text[] = "through", copy[20] = "";

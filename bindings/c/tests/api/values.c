@@ -4,12 +4,15 @@
 
 TEST(numbers_cross_whole_or_not_at_all) {
     stockade_function *add;
-    stockade_value result, wide = {.kind = STOCKADE_INT128, .halves = {0, 1}}, z = {.kind = STOCKADE_COMPLEX, .parts = {1, 2}};
+    stockade_value result, wide = {.kind = STOCKADE_INT128, .halves = {0, 1}},
+                           z = {.kind = STOCKADE_COMPLEX, .parts = {1, 2}};
     OK(stockade_function_find(toolbox, "add", &add));
     OK(stockade_function_call(isolate, add, VALUES(stockade_integer(-3), stockade_bool(true)), &result));
     CHECK(result.kind == STOCKADE_INTEGER && result.integer == -2);
-    FAILS(stockade_function_call(isolate, add, VALUES(stockade_integer(1L << 40), result), NULL), RANGE_ERROR, "argument 1");
-    FAILS(stockade_function_call(isolate, add, VALUES(stockade_text("1"), result), NULL), SIGNATURE_ERROR, "argument 1");
+    FAILS(stockade_function_call(isolate, add, VALUES(stockade_integer(1L << 40), result), NULL), RANGE_ERROR,
+          "argument 1");
+    FAILS(stockade_function_call(isolate, add, VALUES(stockade_text("1"), result), NULL), SIGNATURE_ERROR,
+          "argument 1");
     stockade_function_free(add);
 
     OK(stockade_call(isolate, "invert", VALUES(stockade_integer(1)), &result));
@@ -20,7 +23,8 @@ TEST(numbers_cross_whole_or_not_at_all) {
     CHECK(result.kind == STOCKADE_INT128 && result.halves[0] == 0 && result.halves[1] == UINT64_MAX);
     OK(stockade_call(isolate, "turn", &z, 1, &result));
     CHECK(result.kind == STOCKADE_COMPLEX && result.parts[0] == -2 && result.parts[1] == 1);
-    OK(stockade_call(isolate, "sum", VALUES(stockade_integer(2), stockade_integer(30), stockade_unsigned(4)), &result));
+    OK(stockade_call(isolate, "sum", VALUES(stockade_integer(2), stockade_integer(30), stockade_unsigned(4)),
+                     &result));
     CHECK(result.integer == 34);
 }
 
@@ -29,7 +33,8 @@ TEST(structs_cross_by_value) {
     OK(stockade_call(isolate, "scale", VALUES(point, stockade_integer(2)), &result));
     SHOWS(result, "{x: 0.0, y: 3.0}");
     OK(stockade_call(isolate, "name", VALUES(stockade_text("GREEN")), &result));
-    CHECK(!strcmp(stockade_value_member(&result, "text")->text, "green") && !stockade_value_member(&result, "other"));
+    CHECK(!strcmp(stockade_value_member(&result, "text")->text, "green") &&
+          !stockade_value_member(&result, "other"));
     CHECK(stockade_value_member(stockade_value_member(&result, "at"), "y")->real == 2);
     stockade_value copy;
     OK(stockade_value_copy(stockade_value_member(&result, "marks"), &copy));
@@ -41,17 +46,21 @@ TEST(writes_come_back_only_where_they_are_wanted) {
     char text[] = "quiet";
     OK(stockade_call(isolate, "shout", VALUES(stockade_bytes(text, 5), stockade_integer(5)), NULL));
     CHECK(!strcmp(text, "quiet"));
-    OK(stockade_call(isolate, "shout", VALUES(stockade_writable(stockade_bytes(text, 5)), stockade_integer(5)), NULL));
+    OK(stockade_call(isolate, "shout",
+                     VALUES(stockade_writable(stockade_bytes(text, 5)), stockade_integer(5)), NULL));
     CHECK(!strcmp(text, "QUIET"));
 
     double numbers[] = {1, 2};
     stockade_value two = stockade_integer(2), items[] = {stockade_real(3), stockade_real(4)};
-    OK(stockade_call(isolate, "double_all", VALUES(stockade_writable(stockade_array(numbers, 2, STOCKADE_FLOAT64)), two), NULL));
+    OK(stockade_call(isolate, "double_all",
+                     VALUES(stockade_writable(stockade_array(numbers, 2, STOCKADE_FLOAT64)), two), NULL));
     OK(stockade_call(isolate, "double_all", VALUES(stockade_writable(stockade_list(items, 2)), two), NULL));
     CHECK(numbers[1] == 4 && items[1].real == 8);
-    FAILS(stockade_call(isolate, "double_all", VALUES(stockade_array(numbers, 2, STOCKADE_INT64), two), NULL), SIGNATURE_ERROR, "int64");
+    FAILS(stockade_call(isolate, "double_all", VALUES(stockade_array(numbers, 2, STOCKADE_INT64), two), NULL),
+          SIGNATURE_ERROR, "int64");
 
-    stockade_value point = stockade_writable(stockade_record(VALUES(stockade_member("x", two), stockade_member("y", items[1]))));
+    stockade_value point =
+        stockade_writable(stockade_record(VALUES(stockade_member("x", two), stockade_member("y", items[1]))));
     OK(stockade_call(isolate, "mirror", &point, 1, NULL));
     SHOWS(point, "{x: 8.0, y: 2.0}");
 
@@ -59,7 +68,8 @@ TEST(writes_come_back_only_where_they_are_wanted) {
     OK(stockade_call(isolate, "divide", VALUES(stockade_integer(7), two, stockade_out(&out)), NULL));
     CHECK(out.kind == STOCKADE_INTEGER && out.integer == 1);
     out = stockade_null();
-    for (int round = 0; round < 2; round++) OK(stockade_call(isolate, "pick", VALUES(stockade_out(&out)), NULL));
+    for (int round = 0; round < 2; round++)
+        OK(stockade_call(isolate, "pick", VALUES(stockade_out(&out)), NULL));
     SHOWS(out, "\"picked\"");
 }
 
@@ -95,7 +105,8 @@ TEST(buffers_are_shared_and_outlive_a_reset) {
     stockade_value first;
     OK(stockade_buffer_new(isolate, 5, &buffer));
     memcpy(stockade_buffer_data(buffer), "quiet", stockade_buffer_length(buffer));
-    OK(stockade_call(isolate, "shout", VALUES(stockade_address(stockade_buffer_pointer(buffer)), stockade_integer(5)), NULL));
+    OK(stockade_call(isolate, "shout",
+                     VALUES(stockade_address(stockade_buffer_pointer(buffer)), stockade_integer(5)), NULL));
     OK(stockade_buffer_view(isolate, stockade_buffer_pointer(buffer) + 2, 3, &view));
     OK(stockade_buffer_map_file(isolate, "toolbox.c", false, &file));
     OK(stockade_call(isolate, "first", VALUES(stockade_address(stockade_buffer_pointer(file))), &first));
