@@ -31,6 +31,15 @@ pub const SERVICE_PREFIX: &str = "__stockade_service_";
 /// After the prefix, `program_` or `library_` confines it to that kind of image.
 pub const ENTRY_PREFIX: &str = "__stockade_entry_";
 
+/// The symbols of `guest/checked` start with this.
+pub const CHECK_PREFIX: &str = "__stockade_check_";
+
+/// In a checked image, a symbol with this prefix names what the rest would name in any other image.
+pub const UNCHECKED_PREFIX: &str = "__stockade_unchecked_";
+
+/// An attribute of the functions that `stockade cc --checked` compiles. One makes the image checked.
+pub const CHECKED_ATTRIBUTE: &str = "stockade-checked";
+
 /// The sections in which an ELF file may keep bitcode. The first is that of `stockade cc`: older tools look
 /// into the others, and fail on bitcode that is too new for them.
 pub const BITCODE_SECTIONS: [&str; 3] = [".stockade.bitcode", ".llvmbc", ".llvm.lto"];

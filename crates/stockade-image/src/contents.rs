@@ -70,12 +70,46 @@ pub struct Recipe {
     pub optimisation_level: u8,
     /// Whether to make a debug image; see [`crate::debug_map`].
     pub is_for_debugging: bool,
+    /// What the guest checks of itself.
+    pub checks: Checks,
     /// The function that runs in place of `main`.
     pub entry_function: Option<String>,
     /// The only symbols to export; empty for all visible ones.
     pub exports: Vec<String>,
     /// The user's inputs, linked into one module.
     pub bitcode: Vec<u8>,
+}
+
+/// The bugs that a guest looks for in itself. The sandbox is the same with all of them.
+#[derive(BorshSerialize, BorshDeserialize, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Checks {
+    /// No checks, at full speed.
+    #[default]
+    None,
+    /// `--checked`: an access outside its object or its lifetime, or a bad `free`, is a trap.
+    Memory,
+    /// `--leaks`: the same, and unreachable heap blocks are listed on standard error at exit.
+    MemoryAndLeaks,
+}
+
+impl Checks {
+    /// What the two options ask for together.
+    pub fn of(checked: bool, leaks: bool) -> Self {
+        match (checked, leaks) {
+            (_, true) => Self::MemoryAndLeaks,
+            (true, false) => Self::Memory,
+            (false, false) => Self::None,
+        }
+    }
+
+    /// The option that asks for this.
+    pub fn option(self) -> Option<&'static str> {
+        match self {
+            Self::None => None,
+            Self::Memory => Some("--checked"),
+            Self::MemoryAndLeaks => Some("--leaks"),
+        }
+    }
 }
 
 /// How an image is used.

@@ -12,7 +12,7 @@ use crate::options::Options;
 use crate::recipe::Object;
 
 /// One source file, and how it becomes bitcode.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Unit {
     pub source: PathBuf,
     pub tool: Tool,
@@ -22,7 +22,7 @@ pub struct Unit {
     pub output: PathBuf,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Tool {
     Clang { flags: Vec<String> },
     Zig { executable: PathBuf },
@@ -34,7 +34,7 @@ pub fn compile(options: &Options, guest: &GuestTree, tools: Key, objects: &[&Obj
         let includes = fs::read_to_string(unit.dependency_file()).unwrap_or_default();
         Key::of(format!("{tools} {unit:?} {}", guest.key_of_namesakes(includes.split_whitespace())))
     };
-    let units = objects.iter().flat_map(|object| &object.units);
+    let units = objects.iter().filter(|object| !object.is_instrumented()).flat_map(|object| &object.units);
     let stale: Vec<_> = units.filter(|unit| !Stamp::beside(&unit.output).holds(key(unit))).collect();
     files::in_parallel("compiling", &stale, |unit| {
         let stamp = Stamp::beside(&unit.output);

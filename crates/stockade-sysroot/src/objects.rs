@@ -27,6 +27,7 @@ pub fn link(options: &Options, compiler: Key, objects: &[&Object]) -> Result<()>
         stamp.clear()?;
         let mut command = Command::new(&options.compiler);
         command.args(["object", "--cpu", object.cpu(), "-o"]).arg(&partial);
+        command.args(object.is_instrumented().then_some("--checked"));
         files::run(command.args(object.units.iter().map(|unit| &unit.output)))
             .with_context(|| object.name.clone())?;
         fs::rename(partial, path)?;

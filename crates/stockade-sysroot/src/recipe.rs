@@ -23,6 +23,11 @@ impl Object {
     pub fn cpu(&self) -> &str {
         cpu_of(&self.name)
     }
+
+    /// Whether this is another object's bitcode, to be compiled again with checks.
+    pub fn is_instrumented(&self) -> bool {
+        self.name.starts_with("checked/") && self.name != CHECKED_RUNTIME
+    }
 }
 
 /// All objects of the sysroot.
@@ -32,6 +37,9 @@ pub fn objects(options: &Options, sources: &Sources, guest: &GuestTree) -> Resul
     recipe.add_guest();
     recipe.add_builtins();
     recipe.add_libcxx()?;
+    for name in INSTRUMENTED {
+        recipe.objects.insert(format!("checked/{}", name.replace('/', "-")), recipe.objects[name].clone());
+    }
     let mut objects: Vec<_> =
         recipe.objects.into_iter().map(|(name, units)| Object { name, units }).collect();
     objects.sort_by_key(|object| std::cmp::Reverse(object.units.len()));
@@ -41,6 +49,11 @@ pub fn objects(options: &Options, sources: &Sources, guest: &GuestTree) -> Resul
     }
     Ok(objects)
 }
+
+/// The object of `guest/checked`.
+const CHECKED_RUNTIME: &str = "checked/runtime";
+/// The objects that work on their callers' memory. Checked programs get copies that check their accesses.
+const INSTRUMENTED: [&str; 4] = ["c/stdio", "c/system", "c/text", "c++/string"];
 
 /// The files of musl's `math/` that are built a second time, with fused multiply-add.
 const HOT_MATH: &str = "__cosdf __rem_pio2 __rem_pio2f __sindf __tandf acos acosf asin asinf cosf exp exp2 \
@@ -100,6 +113,7 @@ impl Recipe<'_> {
         for (name, file) in self.guest.below("").filter(|(name, _)| name.ends_with(".c")) {
             let object = match (file.directive("Object").next(), &name.split('/').collect::<Vec<_>>()[..]) {
                 (Some(object), _) => format!("c/{object}"),
+                (None, ["checked", ..]) => CHECKED_RUNTIME.into(),
                 (None, ["libc", folder, ..]) => object_of_musl_folder(folder).into(),
                 (None, folders) => format!("c/{}", folders[0]),
             };

@@ -87,10 +87,16 @@ pub enum Form {
     InThreadBlock,
 }
 
-/// In the order of the search: tuned routines, then C, then C++.
-pub fn read_sysroot(sysroot: &Path, processor: &Processor) -> Result<Vec<SysrootFile>> {
+/// The tier that only checked images have.
+pub const CHECKED_TIER: usize = 0;
+
+/// In the order of the search: checked routines, tuned ones, then C, then C++.
+pub fn read_sysroot(sysroot: &Path, processor: &Processor, is_checked: bool) -> Result<Vec<SysrootFile>> {
     let mut files = Vec::new();
-    for (tier, folder) in processor.levels().iter().chain(&["c", "c++"]).enumerate() {
+    let folders = [&["checked"], &processor.levels()[..], &["c", "c++"]].concat();
+    for (tier, folder) in
+        folders.into_iter().enumerate().filter(|&(tier, _)| is_checked || tier != CHECKED_TIER)
+    {
         let folder = sysroot.join("lib").join(folder);
         let read_folder = || -> std::io::Result<Vec<SysrootFile>> {
             let mut paths =

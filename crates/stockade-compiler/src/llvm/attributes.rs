@@ -6,7 +6,7 @@ use llvm_sys::prelude::*;
 use super::{Context, Type, Value, borrowed_text, filled_array};
 
 #[derive(Clone, Copy)]
-pub struct Attribute(LLVMAttributeRef);
+pub struct Attribute(pub(super) LLVMAttributeRef);
 
 /// What an attribute is attached to.
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ impl Place {
     }
 }
 
-fn keyword_kind(keyword: &str) -> u32 {
+pub(super) fn keyword_kind(keyword: &str) -> u32 {
     llvm!(LLVMGetEnumAttributeKindForName(keyword.as_ptr().cast(), keyword.len()))
 }
 

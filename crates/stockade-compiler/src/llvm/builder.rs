@@ -7,7 +7,7 @@ use llvm_sys::prelude::*;
 use super::{Block, Context, NO_NAME, Opcode, Predicate, Type, Value};
 
 pub struct Builder {
-    raw: LLVMBuilderRef,
+    pub(super) raw: LLVMBuilderRef,
     pub context: Context,
 }
 
@@ -179,7 +179,37 @@ impl Drop for Builder {
     }
 }
 
+impl Value {
+    /// Moves all that precedes this instruction in its block to a new block, which takes over the
+    /// predecessors and has no terminator yet.
+    pub fn split_block(self) -> Block {
+        let block = self.block();
+        let head = block.new_before();
+        block.hand_predecessors_to(head);
+        let builder = Builder::at_end(head);
+        while block.first() != self {
+            builder.adopt(block.first());
+        }
+        head
+    }
+
+    /// This instruction or the next before which others can go.
+    pub fn first_after_phis(self) -> Value {
+        let leads = |at: &Value| matches!(at.opcode(), Some(Opcode::LLVMPHI | Opcode::LLVMLandingPad));
+        std::iter::successors(Some(self), |at| at.next()).find(|at| !leads(at)).unwrap_or(self)
+    }
+
+    /// Of a load or a store.
+    pub fn make_volatile(self) {
+        llvm!(LLVMSetVolatile(self.0, 1));
+    }
+}
+
 impl Block {
+    pub fn set_successor(self, index: u32, target: Block) {
+        llvm!(LLVMSetSuccessor(self.terminator().0, index, target.0));
+    }
+
     /// Tells this block's phis that what came from `old` now comes from `new`, or not at all.
     pub fn redirect_phis(self, old: Block, new: Option<Block>) {
         // The C API cannot edit a phi's blocks, so each is written anew.

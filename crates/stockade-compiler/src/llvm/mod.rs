@@ -15,7 +15,9 @@ macro_rules! llvm {
 
 mod attributes;
 mod builder;
+mod debug_info;
 mod function;
+mod memory;
 mod module;
 mod target;
 mod types;
@@ -25,11 +27,13 @@ use std::ffi::{CStr, CString, c_char};
 
 pub use attributes::Place;
 pub use builder::Builder;
+pub use debug_info::{Node, VariableRecord};
 pub use function::Block;
 pub use llvm_sys::{
     LLVMIntPredicate as Predicate, LLVMLinkage as Linkage, LLVMOpcode as Opcode,
     LLVMTailCallKind as TailCall, LLVMTypeKind as TypeKind,
 };
+pub use memory::set_options;
 pub use module::{Context, Module};
 pub use target::{DataLayout, TRIPLE, TargetMachine, UNKNOWN_PROCESSOR, host_processor, initialise};
 pub use types::Type;

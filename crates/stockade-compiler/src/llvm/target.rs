@@ -34,12 +34,7 @@ pub fn initialise() {
     llvm!(LLVMInitializeX86AsmPrinter());
     llvm!(LLVMInitializeX86AsmParser());
     // The verifier cannot know that a call never returns, so `ud2` must follow it.
-    let options = [c"stockade-compiler".as_ptr(), c"--trap-unreachable".as_ptr()];
-    llvm!(llvm_sys::support::LLVMParseCommandLineOptions(
-        options.len() as i32,
-        options.as_ptr(),
-        c"".as_ptr()
-    ));
+    super::set_options(&[c"--trap-unreachable"]);
 }
 
 /// This machine's processor, and its features as `+a,-b`.

@@ -8,6 +8,7 @@ use super::convention::{
 };
 use super::frame::FrameNeeds;
 use super::stack_object;
+use crate::check::is_runtime_function;
 use crate::llvm::{Builder, Module, Opcode, Place, TailCall, Value};
 
 /// Each would put its argument in a register of its own.
@@ -57,7 +58,10 @@ fn use_plain_convention(site: Value, is_variadic: bool, count: usize) -> Result<
     if is_variadic && site.uses_windows_convention() {
         bail!("it has variable arguments in the Windows convention; remove ms_abi");
     }
-    site.use_c_convention();
+    let is_check = is_runtime_function(if site.is_function() { site } else { site.callee() });
+    if !(is_check && site.keeps_registers()) {
+        site.use_c_convention();
+    }
     for place in (0..count).map(Place::Parameter) {
         if let Some(keyword) =
             NATIVE_STACK_ARGUMENTS.iter().find(|keyword| site.attribute(place, keyword).is_some())

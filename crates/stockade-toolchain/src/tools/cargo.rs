@@ -9,7 +9,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{fs, io};
 
+use stockade_image::Checks;
+
 use super::{cc, replace_process};
+use crate::frontend::CHECKED_RUSTC_FLAGS;
 use crate::installation::{joined, own_executable, variable};
 use crate::{Error, Installation, Language, Result, process};
 
@@ -21,8 +24,11 @@ pub(super) const CXX: &str = "cargo-c++";
 const TARGET: &str = "x86_64-unknown-linux-gnu";
 /// Tells the wrappers where the linker is.
 const LINKER_VARIABLE: &str = "STOCKADE_CARGO_LINKER";
+/// Hands `--checked` or `--leaks` to the wrappers.
+const CHECKS_VARIABLE: &str = "STOCKADE_CARGO_CHECKS";
 
 pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
+    let (checks, arguments) = &take_checks(arguments);
     if let Some(other) = values_of("--target", arguments).find(|&target| target != TARGET) {
         let other = other.display();
         return Err(Error::Usage(format!("a guest is built for {TARGET}, not {other}; leave out --target")));
@@ -33,11 +39,13 @@ pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
     if arguments.iter().all(|argument| argument.as_bytes().starts_with(b"-")) {
         return replace_process(&mut command);
     }
-    let folder = target_folder(&cargo, arguments)?;
+    let mut folder = target_folder(&cargo, arguments)?;
+    folder.extend(checks.option().map(|option| option.trim_start_matches('-')));
     let tools = folder.join("tools");
     let tool = |name: &str| link_to_self(&tools, name).map_err(Error::file("write in", &tools));
     command
         .env("CARGO_BUILD_TARGET", TARGET)
+        .env(CHECKS_VARIABLE, checks.option().unwrap_or_default())
         .env("CARGO_TARGET_DIR", &folder)
         .env("RUSTC_WRAPPER", tool(RUSTC)?)
         .env("RUSTDOC", tool(RUSTDOC)?)
@@ -65,7 +73,7 @@ pub(super) fn run_rustdoc(arguments: &[OsString]) -> Result<ExitCode> {
 /// A build script compiles C either for the guest, or for another build script.
 pub(super) fn run_cc(language: Language, arguments: &[OsString]) -> Result<ExitCode> {
     if variable("OUT_DIR").is_none_or(|folder| Path::new(&folder).iter().any(|part| part == TARGET)) {
-        return cc::run(language, arguments);
+        return cc::run(language, &[arguments, variable(CHECKS_VARIABLE).as_slice()].concat());
     }
     replace_process(Command::new(if language == Language::Cxx { "c++" } else { "cc" }).args(arguments))
 }
@@ -79,14 +87,33 @@ fn run_rust_tool(program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
     // The project's own flags can name another processor, but not another linker.
     command.arg("-Ctarget-cpu=native").args(arguments).args(["-Clinker-plugin-lto", "-Clinker-flavor=gcc"]);
     command.arg(joined("-Clinker=", variable(LINKER_VARIABLE).unwrap_or_else(|| "stockade-cc".into())));
+    if let Some(option) = variable(CHECKS_VARIABLE) {
+        let [lines, unoptimised] = CHECKED_RUSTC_FLAGS;
+        let has_lines = expanded.iter().any(|argument| argument.as_bytes().starts_with(b"debuginfo="));
+        command.args((!has_lines).then_some(lines)).arg(unoptimised).arg(joined("-Clink-arg=", option));
+        // Cargo would have the linker drop the lines from a release build.
+        command.arg("-Cstrip=none");
+    }
     let is_test = expanded.iter().any(|argument| argument == "--test");
     let crate_types: Vec<_> = values_of("--crate-type", &expanded).collect();
     let is_final = |crate_type: &&OsStr| ["bin", "cdylib", "staticlib"].iter().any(|name| crate_type == name);
+    if crate_types.iter().any(|&crate_type| crate_type == "cdylib") {
+        // A library's host needs its types.
+        command.arg("-Cdebuginfo=2");
+    }
     if is_test || (!crate_types.is_empty() && crate_types.iter().all(is_final)) {
         // Only rustc knows which of its libraries' symbols must stay though nothing names them.
         command.args(["-Cembed-bitcode=yes", "-Clto=fat"]);
     }
     replace_process(&mut command)
+}
+
+/// Returns what our own options ask for, and Cargo's arguments.
+fn take_checks(arguments: &[OsString]) -> (Checks, Vec<OsString>) {
+    let (own, programs) = arguments.split_at(arguments.iter().take_while(|&argument| argument != "--").count());
+    let [checked, leaks] = ["--checked", "--leaks"].map(|option| own.iter().any(|argument| argument == option));
+    let cargos = own.iter().filter(|&argument| argument != "--checked" && argument != "--leaks");
+    (Checks::of(checked, leaks), cargos.chain(programs).cloned().collect())
 }
 
 /// Cargo moves a very long command line into a file, with one argument on each line.

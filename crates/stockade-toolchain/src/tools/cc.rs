@@ -7,9 +7,13 @@ use std::process::{Command, ExitCode};
 
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, SectionKind};
+use stockade_image::Checks;
+use stockade_image::abi::CHECKED_ATTRIBUTE;
 
 use super::cc_arguments::{Arguments, Operand, Source, Stage};
 use super::{linker, object_file, replace_process};
+use crate::frontend::CHECKED_CLANG_FLAGS;
+use crate::frontend::LIBRARY_FLAGS;
 use crate::input::looks_like_llvm_text;
 use crate::{Cache, Error, Installation, Language, Options, Result, parallel};
 
@@ -60,6 +64,7 @@ impl Driver<'_> {
             // Objects that were compiled without optimisation say so themselves.
             optimisation_level: self.arguments.optimisation_level.unwrap_or(defaults.optimisation_level),
             processor: self.arguments.processor.clone().unwrap_or(defaults.processor),
+            checks: self.arguments.checks,
             ..defaults
         };
         linker::link(
@@ -145,6 +150,17 @@ impl Driver<'_> {
         if self.arguments.processor.is_none() {
             // This processor's speed, with the rounding of the baseline one that `cc` would assume.
             defaults.extend(["-march=native", "-ffp-contract=off"].map(OsString::from));
+        }
+        if self.arguments.checks != Checks::None {
+            let mark = ["-Xclang", "-default-function-attr", "-Xclang", CHECKED_ATTRIBUTE];
+            defaults.extend(CHECKED_CLANG_FLAGS.iter().chain(&mark).map(OsString::from));
+        }
+        // A library's host needs its types. Only these flags say, when compiling, that one is being made.
+        let is_shared = |operand: &Operand| matches!(operand, Operand::Linker(word) if word == "-shared");
+        let is_position_independent = self.arguments.flags.iter().any(|flag| flag.eq_ignore_ascii_case("-fPIC"));
+        let makes_code = matches!(self.arguments.stage, Stage::Compile | Stage::Link);
+        if makes_code && (is_position_independent || self.arguments.operands.iter().any(is_shared)) {
+            defaults.extend(LIBRARY_FLAGS.map(OsString::from));
         }
         quietly(&mut command, defaults);
         command.args(&self.arguments.flags);

@@ -5,6 +5,8 @@ use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
+use stockade_image::Checks;
+
 use crate::input::{extension, is_assembly_name};
 use crate::installation::joined;
 use crate::{Error, Language, Result};
@@ -73,6 +75,7 @@ pub(super) struct Arguments {
     /// The value of `-march=`.
     pub(super) processor: Option<String>,
     pub(super) optimisation_level: Option<u8>,
+    pub(super) checks: Checks,
 }
 
 /// The last step to take.
@@ -119,6 +122,8 @@ impl Arguments {
                     parsed.for_linker([argument.clone(), value(text.len())?])
                 }
                 "-shared" | "-static" | "-r" => parsed.for_linker([argument]),
+                "--checked" => parsed.checks = parsed.checks.max(Checks::Memory),
+                "--leaks" => parsed.checks = Checks::MemoryAndLeaks,
                 "--cpu" => parsed.for_clang(joined("-march=", value(text.len())?)),
                 flag if TAKES_VALUE.contains(&flag) => {
                     parsed.flags.extend([argument.clone(), value(text.len())?])
