@@ -2,6 +2,7 @@
 
 PREFIX ?= /usr/local
 TOOLS := target/lib/stockade
+PYTHON := target/python/venv/bin/python
 COMMAND_ALIASES := stockade-cc stockade-c++ stockade-ar stockade-ranlib
 
 # Tests and lints use the release profile too, so that they share its compiled crates.
@@ -12,6 +13,8 @@ define install_tools
 	ln -sfn ../../$(1)/stockade-compiler $(TOOLS)/stockade-compiler
 	for alias in $(COMMAND_ALIASES); do ln -sfn stockade target/$(1)/$$alias; done
 	scripts/c-prefix.sh $(1)
+	ln -sfn ../../../target/$(1)/libstockade_python.so bindings/python/stockade/_native.abi3.so
+	ln -sfn ../../target/$(1)/libstockade_node.so bindings/node/stockade.node
 	target/$(1)/stockade-sysroot --llvm $(TOOLS)/llvm/bin
 endef
 
@@ -53,6 +56,8 @@ demo: build
 ## The linters and the tests.
 test: lint build
 	cargo test $(CARGO_FLAGS) --no-fail-fast
+	$(PYTHON) -m pytest
+	STOCKADE_CACHE=$(CURDIR)/target/test-cache node --test bindings/node/test/*.test.*js
 
 lint:
 	scripts/setup.sh test
@@ -60,6 +65,12 @@ lint:
 	rustfmt --check --edition 2024 bench/embedding/src/main.rs
 	find tests/projects tests/packages -name "*.rs" -exec rustfmt --check --edition 2024 {} +
 	shellcheck .ci/run scripts/*.sh
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check --exclude '*.md'
+	$(PYTHON) -m mypy
+	node_modules/.bin/eslint --max-warnings 0
+	node_modules/.bin/tsc --project bindings/node
+	$(TOOLS)/llvm/bin/clang -fsyntax-only -Wall -Wextra -Werror bindings/node/test/guests/*.c bindings/node/bench/*.c
 	scripts/vendor-sources.sh
 	$(TOOLS)/llvm/bin/clang -fsyntax-only -Wall -Wextra -Werror -Itarget/sources/libsqlite3-sys/sqlite3 examples/*.c
 	$(TOOLS)/llvm/bin/clang -fsyntax-only -Wall -Wextra -Werror -Ibindings/c/include tests/packages/*.c

@@ -92,6 +92,8 @@ case $purpose in
     test)
         need_rust_component fmt rustfmt
         need_rust_component clippy clippy
+        need "Python's venv" python3-venv python3 -c 'import ensurepip'
+        need "Node.js with npm" "nodejs npm" hash node npm
         need "ShellCheck" shellcheck has shellcheck
         need "pkg-config" pkgconf has pkg-config
         need "CMake" cmake has cmake
@@ -110,6 +112,11 @@ case $purpose in
     *) fail "unknown purpose: $purpose" ;;
 esac
 ((${#missing_packages[@]} == 0)) || install_missing_packages
+
+[[ $purpose != test ]] || scripts/python-environment.sh
+if [[ $purpose == test && package-lock.json -nt node_modules/.package-lock.json ]]; then
+    npm ci --ignore-scripts --loglevel=error >&2
+fi
 
 prefix=$(llvm_prefix) || fail "no LLVM $llvm_version with clang was found; set LLVM_SYS_221_PREFIX to its folder"
 mkdir -p target/lib/stockade

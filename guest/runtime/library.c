@@ -34,9 +34,10 @@ void __stockade_entry_library_call_aim(PARAMETERS) {
 }
 
 // The host keeps the new thread for itself, and never calls its function.
-void __stockade_entry_library_add_thread(void) {
+void __stockade_entry_library_add_thread(size_t stack_size) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_size);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_t thread;
     pthread_create(&thread, &attributes, NULL, NULL);

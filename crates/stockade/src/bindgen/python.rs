@@ -17,16 +17,21 @@ const RESERVED: &str = "False None True and as assert async await break class co
 const MAX_DEPTH: u32 = 4;
 
 const HEADER: &str = r#"# Type stubs for a guest library, written by `stockade bindgen`.
+# mypy: disable-error-code="assignment,empty-body,misc"
 # ruff: noqa
 # fmt: off
+
+from __future__ import annotations
 
 import enum
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Final, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Final, Protocol, TypeAlias
 
 import stockade
-from _typeshed import ReadableBuffer
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 class _Tensor(Protocol):
     def __dlpack__(self) -> Any: ...
@@ -35,12 +40,12 @@ class _Struct(Protocol):
     def __getitem__(self, name: str, /) -> Any: ...
     def __iter__(self) -> Iterator[tuple[str, Any]]: ...
 
-_Elements: TypeAlias = stockade.Pointer | ReadableBuffer | _Tensor | Sequence[Any]
-_Text: TypeAlias = str | os.PathLike[str] | stockade.Pointer | ReadableBuffer | _Tensor
-_Members: TypeAlias = stockade.Struct | stockade.Pointer | Mapping[str, Any] | Sequence[Any]
+_Elements: TypeAlias = "stockade.Pointer | ReadableBuffer | _Tensor | Sequence[Any]"
+_Text: TypeAlias = "str | os.PathLike[str] | stockade.Pointer | ReadableBuffer | _Tensor"
+_Members: TypeAlias = "stockade.Struct | stockade.Pointer | Mapping[str, Any] | Sequence[Any]"
 "#;
 
-/// A `.pyi` file whose class `Library` is a `stockade.Library` with the guest's names and their types.
+/// A `.pyi` or `.py` file whose class `Library` is a `stockade.Library` with the guest's names and their types.
 ///
 /// ```
 /// let stubs = stockade::bindgen::python(&stockade::Module::load("examples/guests/geometry.c")?);
@@ -84,8 +89,7 @@ pub fn python(module: &Module) -> String {
     while let Some((name, ty)) = stubs.pending.pop() {
         text += &stubs.definition(&name, ty);
     }
-    text + "\nclass Library(stockade.Library):\n    __getattr__: None  # type: ignore[assignment]\n"
-        + &body(members)
+    text + "\nclass Library(stockade.Library):\n    __getattr__: None\n" + &body(members)
 }
 
 struct Stubs<'a> {
