@@ -17,6 +17,7 @@ pub fn prepare(module: &Module, processor: &Processor) -> Result<FxHashSet<Strin
     ifuncs::replace_with_stubs(module);
     let mut words = FxHashSet::default();
     for function in module.functions() {
+        function.retain_parameters();
         attributes::rebuild(function, processor)
             .and_then(|()| assembly::vet(module, function, &mut words))
             .with_context(|| names::cannot_confine(&function.name()))?;
