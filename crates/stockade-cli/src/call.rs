@@ -10,7 +10,12 @@ use crate::literal::Argument;
 use crate::progress::Progress;
 use crate::{compile, failure, print_with, run};
 
-pub fn call(Call { image, function, arguments, grants, mut compiling }: Call) -> Result<ExitCode> {
+pub fn call(options: Call) -> Result<ExitCode> {
+    let reporter = crate::crash::Reporter::new(&options.grants)?;
+    reporter.finish(call_export(options))
+}
+
+fn call_export(Call { image, function, arguments, grants, mut compiling }: Call) -> Result<ExitCode> {
     compiling.import.extend(grants.allow_native.iter().map(|grant| grant.name().to_owned()));
     let module = library(&image, compiling)?;
     let mut isolate = run::grant(Isolate::builder(&module), &grants).build()?;

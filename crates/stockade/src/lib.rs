@@ -23,12 +23,16 @@
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]
+#[doc = include_str!("../../../docs/calling-guests.md")]
+#[doc = include_str!("../../../docs/packed-functions.md")]
+#[doc = include_str!("../../../docs/host-objects.md")]
 struct EmbeddingManual;
 
 pub mod bindgen;
 mod buffer;
 mod builder;
 mod calls;
+mod checked;
 mod compiler;
 mod context;
 mod data;
@@ -45,6 +49,7 @@ mod native;
 mod objects;
 mod packed;
 mod reachability;
+pub mod report;
 mod services;
 mod signature;
 mod snapshot;

@@ -13,7 +13,7 @@ use crate::{Callback, Context, Result, Value, objects, packed};
 pub(crate) struct Grants {
     pub packed_functions: Vec<(String, Callback)>,
     pub on_registration: Option<Arc<packed::Observer>>,
-    pub polyglot_values: Vec<(String, Value)>,
+    pub polyglot_values: Vec<(String, Arc<Value>)>,
 }
 
 /// What the services keep for one isolate.

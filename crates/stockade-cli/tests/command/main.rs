@@ -2,10 +2,12 @@
 
 mod build_tools;
 mod cache;
+mod calling;
 mod compiling;
 mod docs;
 mod endings;
 mod images;
 mod layering;
+mod libraries;
 mod running;
 mod workspace;

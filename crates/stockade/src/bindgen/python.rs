@@ -116,7 +116,7 @@ impl Stubs<'_> {
     /// A struct or an array stays in the guest.
     fn variable(&mut self, variable: &TypedPointer) -> String {
         let ty = variable.target();
-        match variable.is_one() {
+        match variable.is_single() {
             true if !matches!(ty.kind(), Kind::Record(_)) => self.result(ty.id(), 0),
             false if variable.length().is_some() && self.debug.is_text(ty.id()) => "str".into(),
             _ => "stockade.Pointer".into(),

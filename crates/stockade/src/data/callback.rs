@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Weak};
 
 use smallvec::SmallVec;
-use stockade_inspect::{DebugInfo, Parameter, Signature, TypeId};
+use stockade_inspect::{DebugInfo, Kind, Parameter, Signature, TypeId};
 use stockade_vm::Registers;
 
 use super::convention::{Location, Plan, ResultLocation, extend_sign};
@@ -12,6 +12,7 @@ use super::decode::Decoder;
 use super::encode::Place;
 use super::function::undescribed;
 use super::leases::Leases;
+use super::scalars::ScalarPlan;
 use super::staging::{Lifetime, Staging};
 use super::types::blank;
 use super::{mistyped, within};
@@ -58,6 +59,7 @@ pub(crate) struct Lease {
 struct Adapter {
     debug: Arc<DebugInfo>,
     plan: Plan,
+    scalars: Option<ScalarPlan>,
     keeps_pointers: bool,
 }
 
@@ -140,7 +142,9 @@ impl Callback {
                 "a host function cannot return a long double; have it write through a pointer",
             ));
         }
-        Ok(Adapter { debug: Arc::clone(debug), plan, keeps_pointers: self.keeps_pointers })
+        let has_enum = plan.parameters.iter().any(|&(ty, _)| matches!(debug[ty].kind(), Kind::Enum(_)));
+        let scalars = ScalarPlan::new(debug, &plan).filter(|_| !has_enum);
+        Ok(Adapter { debug: Arc::clone(debug), plan, scalars, keeps_pointers: self.keeps_pointers })
     }
 }
 
@@ -185,7 +189,19 @@ impl IsolateBuilder {
 
 impl Adapter {
     fn serve(&self, context: &mut Context, function: &Function) -> Result<()> {
-        let Self { debug, plan, keeps_pointers } = self;
+        let Some(scalars) = &self.scalars else { return self.serve_in_general(context, function) };
+        let mut arguments = SmallVec::new();
+        scalars.arguments(context.arguments(), &mut arguments);
+        let result = function(context, &arguments);
+        match result.as_ref().ok().and_then(|result| scalars.results(result)) {
+            Some([integer, vector]) => context.set_results([integer, 0], [[vector, 0], [0; 2]]),
+            None => self.give_back(context, &result?, Pointer::NULL)?,
+        }
+        Ok(())
+    }
+
+    fn serve_in_general(&self, context: &mut Context, function: &Function) -> Result<()> {
+        let Self { debug, plan, keeps_pointers, .. } = self;
         let (registers, stack) = (*context.arguments(), context.stack_pointer());
         let mut decoder = Decoder::new(context, debug, *keeps_pointers);
         let mut arguments = SmallVec::<[Value; 4]>::new();
@@ -197,6 +213,12 @@ impl Adapter {
             });
         }
         let result = function(context, &arguments)?;
+        self.give_back(context, &result, Pointer(registers.integer[0]))
+    }
+
+    /// `room` is for a result that goes through memory.
+    fn give_back(&self, context: &mut Context, result: &Value, room: Pointer) -> Result<()> {
+        let Self { debug, plan, .. } = self;
         let ty = plan.result_type;
         let encode = |context: &mut Context, bytes: &mut [u8]| {
             Staging::scope(context, debug, Lifetime::Lasting, |staging| {
@@ -213,8 +235,8 @@ impl Adapter {
         } else {
             let mut bytes = blank(debug, ty, 1)?;
             encode(context, &mut bytes)?;
-            results.integer[0] = registers.integer[0];
-            context.write(Pointer(registers.integer[0]), &bytes)?;
+            results.integer[0] = room.0;
+            context.write(room, &bytes)?;
         }
         context.set_results([results.integer[0], results.integer[1]], [results.vector[0], results.vector[1]]);
         Ok(())

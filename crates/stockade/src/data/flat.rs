@@ -146,7 +146,7 @@ impl FlatFunction {
     #[inline(always)]
     pub fn call(&self, context: &mut Context, frame: &mut Frame) -> Result<()> {
         if self.arguments_size | self.result_size == 0 {
-            context.call_raw(self.target, &mut frame.registers)
+            context.call_raw(&self.target, &mut frame.registers)
         } else {
             self.call_through_memory(context, frame)
         }
@@ -161,7 +161,7 @@ impl FlatFunction {
             }
             let arguments = context.reserve(self.arguments_size as u64)?;
             context.write(arguments, &frame.memory[..self.arguments_size])?;
-            context.call_raw(self.target, &mut frame.registers)?;
+            context.call_raw(&self.target, &mut frame.registers)?;
             context.read(room, &mut frame.memory[..self.result_size])
         })
     }
@@ -217,7 +217,9 @@ impl Pointee {
         room: &'a mut [u8; 64],
     ) -> Option<&'a str> {
         (self.is_string && context.memory().read(pointer.0, room).is_ok()).then_some(())?;
-        std::ffi::CStr::from_bytes_until_nul(room).ok()?.to_str().ok()
+        let text = std::ffi::CStr::from_bytes_until_nul(room).ok()?;
+        context.check_read(pointer, text.count_bytes() + 1).ok()?;
+        text.to_str().ok()
     }
 
     /// What [`DynamicFunction::call`] would make of such a result.
@@ -234,12 +236,13 @@ impl Scratch<'_> {
     }
 
     /// A copy of `bytes`, followed by a wide NUL. `None` if it should not go on the stack.
-    #[inline]
+    #[inline(always)]
     pub fn copy(&mut self, bytes: &[u8]) -> Option<Pointer> {
         const MAX_SIZE: usize = 16 << 10;
-        let room = (bytes.len() <= MAX_SIZE).then(|| self.context.reserve(bytes.len() as u64 + 4))?.ok()?;
-        self.context.write(room, bytes).ok()?;
-        self.context.write_value(room.offset(bytes.len() as i64), &0_u32).ok().map(|()| room)
+        let room = (bytes.len() <= MAX_SIZE).then(|| self.context.reserve(bytes.len() as u64 + 8))?.ok()?;
+        let memory = self.context.memory();
+        memory.write(room.0, bytes).ok()?;
+        memory.write_value(room.offset(bytes.len() as i64).0, &0_u64).ok().map(|()| room)
     }
 }
 

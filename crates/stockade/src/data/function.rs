@@ -97,7 +97,7 @@ impl DynamicFunction {
         if let Some(scalars) = &self.inner.scalars {
             let mut registers = Registers::default();
             if scalars.load(&arguments, &mut registers) {
-                context.call_raw(self.inner.target, &mut registers)?;
+                context.call_raw(&self.inner.target, &mut registers)?;
                 return Ok(scalars.result(&registers));
             }
         }
@@ -192,11 +192,11 @@ impl DynamicFunction {
                     bytes.copy_from_slice(&staging.context.call_for_x87(*target, &mut registers)?[..size]);
                 }
                 ResultLocation::Registers(pieces) => {
-                    staging.context.call_raw(*target, &mut registers)?;
+                    staging.context.call_raw(&*target, &mut registers)?;
                     bytes.copy_from_slice(&pieces.load(&registers)[..size]);
                 }
                 ResultLocation::Memory => {
-                    staging.context.call_raw(*target, &mut registers)?;
+                    staging.context.call_raw(&*target, &mut registers)?;
                     staging.context.read(room, &mut bytes)?;
                 }
             }

@@ -145,11 +145,6 @@ impl TypedPointer {
         if let Extent::Array(length) = self.extent { Some(length) } else { None }
     }
 
-    /// Whether it is known to lead to exactly one value, as that of a variable, a member or an element does.
-    pub fn is_one(&self) -> bool {
-        matches!(self.extent, Extent::One | Extent::Bits(_))
-    }
-
     /// A copy of the value, or of the whole array.
     pub fn read(&self, context: &Context) -> Result<Value> {
         let mut bytes = self.blank(context)?;
@@ -263,7 +258,8 @@ impl TypedPointer {
     }
 
     /// An array decays, as in C, but keeps its length.
-    fn to_object(address: Pointer, ty: Type) -> Self {
+    /// Like [`TypedPointer::new`], where one value of `ty` is known to be. An array gives its elements.
+    pub fn to_object(address: Pointer, ty: Type) -> Self {
         match *ty.kind() {
             Kind::Array { element, length, .. } => {
                 // A last member of no length stands for as many elements as were allocated.

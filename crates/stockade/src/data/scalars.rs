@@ -1,10 +1,12 @@
 //! The short way for a function that takes and returns only numbers.
 
+use smallvec::SmallVec;
 use stockade_inspect::{DebugInfo, FloatFormat, Kind, TypeId};
 use stockade_vm::Registers;
 
 use super::convention::{Location, Piece, Pieces, Plan, is_signed};
-use crate::{Arguments, Value};
+use super::source::Source;
+use crate::{Arguments, Source, Value};
 
 /// A type that fits one register. See [`crate::DynamicFunction::scalar_signature`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +96,30 @@ impl ScalarPlan {
         let is_plain = !matches!(debug[plan.result_type].kind(), Kind::Enum(_));
         let result = ScalarType::of(debug, plan.result_type).filter(|_| is_plain)?;
         Some(Self { parameters: plan.parameters.iter().map(parameter).collect::<Option<_>>()?, result })
+    }
+
+    /// For a host function: its arguments. An enumerator comes as a plain integer.
+    #[inline]
+    pub fn arguments(&self, registers: &Registers, into: &mut SmallVec<[Value; 4]>) {
+        for &Parameter { ty, register, .. } in &self.parameters {
+            let integer = registers.integer.get(usize::from(register)).copied().unwrap_or(0);
+            into.push(ty.value(integer, registers.vector[usize::from(register)][0]));
+        }
+    }
+
+    /// For a host function: its integer register and its vector one. `None` if that needs the general way.
+    #[inline]
+    pub fn results(&self, result: &Value) -> Option<[u64; 2]> {
+        match self.result {
+            ScalarType::Void => Some([0; 2]),
+            ScalarType::Double => Some([0, result.float()?.to_bits()]),
+            ScalarType::Float | ScalarType::Bool => None,
+            ScalarType::Integer { bits, is_signed } => {
+                let integer = result.integer()?;
+                let excess = integer.unbounded_shr(u32::from(bits) - u32::from(is_signed));
+                (excess == 0 || is_signed && excess == -1).then_some([integer.cast_unsigned(), 0])
+            }
+        }
     }
 
     pub fn signature(&self) -> (Vec<ScalarType>, ScalarType) {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+use stockade_image::GuestAddress;
 use stockade_inspect::{DebugInfo, TypeId};
 
 use super::decode::Decoder;
@@ -13,8 +14,10 @@ use crate::{Arguments, Change, Context, Pointer, Result, Step, Written};
 
 /// The guest stack that one call's temporaries may take. The rest come from `malloc`.
 const STACK_BUDGET: u64 = 64 << 10;
-/// Deep enough for any type by value. A host's list that holds itself ends here.
-const MAX_DEPTH: u32 = 256;
+/// From here on, a block usually has fresh pages.
+const LARGE_COPY: usize = 16 << 20;
+/// Each level takes some of the host's stack. A list that holds itself ends here.
+const MAX_DEPTH: u32 = 100;
 /// How many of a call's buffers are compared, to find one that was passed twice.
 const ALIAS_CANDIDATES: usize = 32;
 /// The bytes of lasting strings that the host remembers.
@@ -120,6 +123,9 @@ impl Staging<'_> {
     /// A copy of `bytes` that ends with a wide NUL, in case the guest takes it for a string.
     pub fn copy(&mut self, bytes: &[u8], alignment: u64) -> Result<Pointer> {
         let start = self.allocate(bytes.len() as u64 + 4, alignment)?;
+        if bytes.len() >= LARGE_COPY {
+            self.context.memory().expect_filling(GuestAddress::of_pointer(start.0), bytes.len() as u64);
+        }
         self.context.write(start, bytes)?;
         self.context.write_value(Pointer(start.0.wrapping_add(bytes.len() as u64)), &0_u32)?;
         Ok(start)
@@ -158,6 +164,12 @@ impl Staging<'_> {
             && !bytes.is_empty()
         {
             return Ok(Pointer(inside.into()));
+        }
+        if self.lifetime == Lifetime::Lasting && is_writable && !is_const {
+            return Err(mistyped(
+                "the guest would keep a copy, and its writes would be lost; allocate the buffer in the guest, \
+                 or give one that is read-only",
+            ));
         }
         let is_alias = |block: &&Block| {
             block.origin.is_some_and(|(other, writable)| other == origin && (writable || is_writable))

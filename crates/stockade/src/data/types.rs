@@ -225,7 +225,8 @@ pub(crate) fn whole(debug: &DebugInfo, ty: TypeId) -> Member {
 /// The pointer inside Rust's `Option<&T>` or `Option<extern "C" fn()>`, whose `None` is null.
 pub(crate) fn optional_pointer(debug: &DebugInfo, ty: TypeId) -> Option<TypeId> {
     let Kind::Record(record) = debug[ty].kind() else { return None };
-    let inner = *record.template_arguments.first()?;
+    let some = &record.variants.as_ref()?.cases.last()?.member;
+    let inner = fields(debug, some.ty).first()?.member.ty;
     let is_option = debug[ty].size == 8 && debug[ty].name()?.starts_with("core::option::Option<");
     (is_option && matches!(debug[inner].kind(), Kind::Pointer { .. })).then_some(inner)
 }

@@ -26,8 +26,9 @@ pub(crate) struct Held {
     recent: VecDeque<(Handle, usize)>,
     recent_size: usize,
     size: usize,
-    /// The values of `polyglot_import`, each of which has a reference.
-    pub(super) bindings: BTreeMap<String, Pointer>,
+    /// The values of `polyglot_import`, each of which has a reference. Those that the guest did not export
+    /// have their grant, since an isolate that starts from a snapshot can have another.
+    bindings: BTreeMap<String, (Pointer, Option<Arc<Value>>)>,
 }
 
 #[derive(Clone)]
@@ -54,12 +55,26 @@ impl Context {
 
     /// What the guest gave to `polyglot_export`, or the host to the builder. See [`crate::HostObject`].
     pub fn polyglot_value(&self, name: &str) -> Option<Value> {
-        let exported = self.state().objects.lock().bindings.get(name).copied();
-        let granted = || self.grants().polyglot_values.iter().find(|(other, _)| other == name);
-        match exported {
-            Some(pointer) => Some(value_of(self, pointer).unwrap_or(pointer.into())),
-            None => granted().map(|(_, value)| value.clone()),
+        let bound = self.state().objects.lock().bindings.get(name).cloned();
+        match bound {
+            Some((pointer, None)) => Some(value_of(self, pointer).unwrap_or(pointer.into())),
+            _ => granted(self, name).map(|value| Value::clone(value)),
         }
+    }
+}
+
+fn granted<'a>(context: &'a Context, name: &str) -> Option<&'a Arc<Value>> {
+    context.grants().polyglot_values.iter().find(|(other, _)| other == name).map(|(_, value)| value)
+}
+
+/// What `polyglot_import` gives.
+pub(super) fn bound(context: &Context, name: String) -> Result<Pointer> {
+    let known = context.state().objects.lock().bindings.get(&name).cloned();
+    match (known, granted(context, &name)) {
+        (Some((pointer, None)), _) => Ok(pointer),
+        (Some((pointer, Some(old))), Some(grant)) if Arc::ptr_eq(&old, grant) => Ok(pointer),
+        (_, Some(grant)) => bind(context, name, Value::clone(grant), Some(Arc::clone(grant))),
+        (_, None) => Ok(Pointer::NULL),
     }
 }
 
@@ -124,17 +139,22 @@ pub(super) fn lend(context: &Context, value: Value) -> Result<Pointer> {
 }
 
 /// Makes `value` what `polyglot_import` gives for `name`.
-pub(super) fn bind(context: &Context, name: String, value: Value) -> Result<Pointer> {
+pub(super) fn bind(
+    context: &Context,
+    name: String,
+    value: Value,
+    grant: Option<Arc<Value>>,
+) -> Result<Pointer> {
     let pointer = hold(context, value, |held, handle| {
         held.add_reference(handle);
     })?;
     let (mut held, size) = (context.state().objects.lock(), ENTRY_SIZE + name.len());
-    let old = held.bindings.insert(name, pointer);
+    let old = held.bindings.insert(name, (pointer, grant));
     if old.is_none() {
         held.charge(size)?;
     }
     drop(held);
-    old.map_or(Ok(()), |old| drop_reference(context, old.into())).map(|()| pointer)
+    old.map_or(Ok(()), |(old, _)| drop_reference(context, old.into())).map(|()| pointer)
 }
 
 /// `create_handle`. A handle that the host made itself is the host's to release, so it is not counted.

@@ -164,7 +164,7 @@ impl IsolateBuilder {
     pub fn polyglot_value(mut self, name: &str, value: impl Into<Value>) -> Self {
         let values = &mut self.settings.grants.polyglot_values;
         values.retain(|(other, _)| other != name);
-        values.push((name.into(), value.into()));
+        values.push((name.into(), Arc::new(value.into())));
         self
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use stockade_vm::TrapKind;
 
-use super::held::{Shared, bind, lend, shared, with_value};
+use super::held::{Shared, bind, bound, lend, shared, with_value};
 use crate::data::{mistyped, out_of_range};
 use crate::packed::read_arguments;
 use crate::{Callback, Context, Listed, Pointer, Result, TypedPointer, Value};
@@ -51,16 +51,12 @@ pub(super) fn make(context: &mut Context, [value, ..]: [u64; 6]) -> Result<u64> 
 }
 
 pub(super) fn import(context: &mut Context, [name, ..]: [u64; 6]) -> Result<u64> {
-    let name = read_name(context, name)?;
-    if let Some(known) = context.state().objects.lock().bindings.get(&name) {
-        return Ok(known.0);
-    }
-    context.polyglot_value(&name).map_or(Ok(0), |value| Ok(bind(context, name, value)?.0))
+    Ok(bound(context, read_name(context, name)?)?.0)
 }
 
 pub(super) fn export(context: &mut Context, [name, value, ..]: [u64; 6]) -> Result<u64> {
     let (name, value) = (read_name(context, name)?, one_argument(context, value)?);
-    bind(context, name, value).map(|_| 0)
+    bind(context, name, value, None).map(|_| 0)
 }
 
 /// Any other operation than the four above calls a method.

@@ -103,7 +103,7 @@ impl Context {
         let runtime = self.state().packed.lock().runtime.ok_or_else(|| Error::Signature(missing.into()))?;
         let mut registers = Registers::default();
         registers.integer[..arguments.len()].copy_from_slice(arguments);
-        self.call_raw(self.target_of(choose(runtime))?, &mut registers)?;
+        self.call_raw(&self.target_of(choose(runtime))?, &mut registers)?;
         Ok(registers.integer[0])
     }
 

@@ -154,7 +154,7 @@ impl PackedFunction {
         let status = if let Kind::Exported { target, .. } = self.0 {
             let mut registers = Registers::default();
             registers.integer[..4].copy_from_slice(&arguments);
-            context.call_raw(target, &mut registers)?;
+            context.call_raw(&target, &mut registers)?;
             registers.integer[0]
         } else {
             context.call_runtime(|runtime| runtime.call, &arguments)?

@@ -45,7 +45,7 @@ fn input_is_empty_unless_given_and_files_can_be_in_memory() {
     assert_eq!(call::<_, i32>(&mut start(&module), "next", ()).unwrap(), -1);
     let builder = Isolate::builder(&module).stdin(Input::Bytes(b"x".as_slice().into()));
     let mut isolate = builder.file("/data/a", b"A".as_slice(), Access::ReadOnly).build().unwrap();
-    assert_eq!(call::<_, i32>(&mut isolate, "next", ()).unwrap(), b'x'.into());
+    assert_eq!(call::<_, i32>(&mut isolate, "next", ()).unwrap(), i32::from(b'x'));
     for (path, first) in [(c"/data/a", 65), (c"/data/b", -2)] {
         let path = isolate.copy_in(path.to_bytes_with_nul()).unwrap();
         assert_eq!(call::<(Pointer,), i32>(&mut isolate, "first_of", (path,)).unwrap(), first);

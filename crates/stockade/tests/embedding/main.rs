@@ -1,11 +1,18 @@
 //! Uses libraries as a host would.
 
+mod bindgen;
+mod callbacks;
 mod calls;
+mod conventions;
 mod handles;
 mod isolates;
 mod libraries;
 mod memory;
+mod native;
+mod objects;
+mod packed;
 mod snapshots;
+mod values;
 
 use stockade::{Cause, Compiler, Context, Error, Isolate, Module, Parameters, Result, ReturnValue, TrapKind};
 
