@@ -84,6 +84,7 @@ test-projects: build
 ## Times the workloads beside native builds. ARGS can name some.
 bench: build
 	scripts/setup.sh test
+	scripts/setup.sh bench
 	scripts/vendor-sources.sh
 	cargo run --release --locked -p stockade-bench -- $(ARGS)
 

@@ -21,6 +21,7 @@ mod disassemble;
 mod frames;
 mod memory;
 mod offset_set;
+mod plain;
 mod prefixes;
 mod rejection;
 mod scan;

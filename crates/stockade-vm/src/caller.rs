@@ -9,6 +9,7 @@ use rustix::io::Errno;
 use stockade_image::{Callee, CodeOffset, GateIndex};
 
 use crate::frames::{Frame, Walker};
+use crate::interrupt::KickSwitch;
 use crate::thread::Departure;
 use crate::x86_64::{self, Context};
 use crate::{FloatControl, Isolate, Registers, Slots, Stop, Thread, Trap, TrapKind};
@@ -113,7 +114,9 @@ impl Caller<'_> {
     #[cold]
     pub fn trap(&self, kind: TrapKind) -> Stop {
         let registers = self.thread.fault.as_ref().map_or(self.context.general(), |fault| fault.registers);
-        Stop::Trapped(Arc::new(Trap { kind, registers, backtrace: self.backtrace().collect(), finding: None }))
+        let trap = Trap { kind, registers, backtrace: self.backtrace().collect(), finding: None };
+        self.note_trap(&trap);
+        Stop::Trapped(Arc::new(trap))
     }
 
     /// The reason to stop a checked guest that reports the bug in `text`. No handler of its own can catch that.
@@ -147,6 +150,7 @@ impl Caller<'_> {
             return Err(self.isolate().stop(self.trap(TrapKind::StackOverflow)));
         }
         let (entry, slots) = (self.thread.entry_point(callee)?, self.slots());
+        self.note_nested_call();
         let thread = &mut *self.thread;
         let outer = (std::mem::replace(&mut thread.slots, slots), thread.origin);
         (thread.origin.stack, thread.origin.nesting) = (thread.stack, outer.1.nesting + 1);
@@ -219,6 +223,7 @@ impl Caller<'_> {
         }
         self.tell_observer(|observer, caller| observer.interrupted(caller));
         self.beat();
+        self.answer_census();
         let is_interrupted = self.isolate().stopped().is_some() || matters();
         if is_interrupted {
             interrupter.request();
@@ -229,7 +234,10 @@ impl Caller<'_> {
     /// Serves one crossing, and says whether the guest goes on.
     #[inline(always)]
     pub(crate) fn serve(mut self, host: &mut impl Host, gate: u32) -> bool {
-        self.thread.interrupter.refuse_kicks();
+        // SAFETY: the thread keeps its interrupter.
+        let kicks = unsafe { self.thread.interrupter.switch() };
+        kicks.refuse();
+        self.thread.origin.gate = gate;
         let served = catch_unwind(AssertUnwindSafe(
             #[inline(always)]
             || {
@@ -237,7 +245,7 @@ impl Caller<'_> {
                     None => host.call(self.reborrow(), GateIndex(gate))?,
                     Some(builtin) => self.reborrow().serve_builtin(host, builtin)?,
                 }
-                Ok(self.is_ready() || self.reborrow().get_ready(host)?)
+                Ok(self.is_ready(kicks) || self.reborrow().get_ready(host, kicks)?)
             },
         ));
         match served {
@@ -250,17 +258,16 @@ impl Caller<'_> {
 
     /// Whether the guest can go on at once. If so, it takes kicks from here on.
     #[inline(always)]
-    fn is_ready(&self) -> bool {
-        let interrupter = &self.thread.interrupter;
-        self.thread.departure.is_none() && interrupter.accept_kicks_unless_requested(x86_64::host_thread())
+    fn is_ready(&self, kicks: KickSwitch<'_>) -> bool {
+        self.thread.departure.is_none() && kicks.accept(x86_64::host_thread())
     }
 
     /// Serves the requests that wait, and says whether the guest goes on.
     #[cold]
-    fn get_ready(mut self, host: &mut impl Host) -> Result<bool, Stop> {
+    fn get_ready(mut self, host: &mut impl Host, kicks: KickSwitch<'_>) -> Result<bool, Stop> {
         while self.thread.departure.is_none() {
             self.attend(host)?;
-            if self.is_ready() {
+            if self.is_ready(kicks) {
                 return Ok(true);
             }
         }
@@ -359,6 +366,7 @@ impl Caller<'_> {
         self.thread.interrupter.take_request();
         self.tell_observer(|observer, caller| observer.interrupted(caller));
         self.beat();
+        self.answer_census();
         match self.isolate().stopped() {
             Some(stop) => Err(stop.clone()),
             None => host.interrupted(self.reborrow()),
@@ -371,6 +379,7 @@ impl Caller<'_> {
             self.tell_observer(|observer, caller| observer.failing(caller, &reason));
         }
         let stop = self.isolate().stop(reason);
+        self.answer_census();
         // Enclosing and later calls look at the isolate only when they find a request.
         self.thread.interrupter.request();
         self.thread.departure = Some(panic.map_or(Departure::Stopped(stop), Departure::Panicked));
@@ -435,7 +444,7 @@ impl Builtin {
     }
 
     #[inline]
-    fn of_gate_number(number: u32) -> Option<Self> {
+    pub(crate) fn of_gate_number(number: u32) -> Option<Self> {
         bytemuck::Contiguous::from_integer(number)
     }
 }

@@ -29,6 +29,25 @@ struct Shared {
     kick_target: AtomicI32,
 }
 
+/// Turns kicks on and off around guest code.
+#[derive(Clone, Copy)]
+pub(crate) struct KickSwitch<'a>(&'a Shared);
+
+impl KickSwitch<'_> {
+    /// Returns `false` if a request waits already.
+    #[inline(always)]
+    pub(crate) fn accept(self, host_thread: i32) -> bool {
+        self.0.kick_target.store(host_thread, Relaxed);
+        compiler_fence(SeqCst);
+        !self.0.is_requested.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub(crate) fn refuse(self) {
+        self.0.kick_target.store(0, Relaxed);
+    }
+}
+
 impl Interrupter {
     /// Makes the thread run [`crate::Host::interrupted`] soon, wherever it is in the guest, and ends
     /// its [`crate::Caller::blocking_syscall`]. Requests that have not been served yet merge.
@@ -71,13 +90,23 @@ impl Interrupter {
     /// The thread must read the flag after this.
     #[inline]
     pub(crate) fn accept_kicks(&self, host_thread: i32) {
-        self.0.kick_target.store(host_thread, Relaxed);
-        compiler_fence(SeqCst);
+        KickSwitch(&self.0).accept(host_thread);
+    }
+
+    /// The part that a crossing uses, to be found once and used at both its ends. Where the processor makes
+    /// loads wait for the addresses of earlier stores, each pointer on the way to a store costs a nanosecond.
+    ///
+    /// # Safety
+    /// The result must not outlive this interrupter.
+    #[inline(always)]
+    pub(crate) unsafe fn switch<'a>(&self) -> KickSwitch<'a> {
+        // SAFETY: the caller vouches for the lifetime.
+        KickSwitch(unsafe { &*Arc::as_ptr(&self.0) })
     }
 
     #[inline]
     pub(crate) fn refuse_kicks(&self) {
-        self.0.kick_target.store(0, Relaxed);
+        KickSwitch(&self.0).refuse();
     }
 
     pub(crate) fn repeat_kick(&self) {

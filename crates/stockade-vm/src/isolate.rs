@@ -24,6 +24,7 @@ pub struct Isolate {
     pub(crate) stacks: Lock<Stacks>,
     pub(crate) threads: Lock<BTreeMap<usize, Interrupter>>,
     pub(crate) observer: OnceLock<Arc<dyn crate::Observer>>,
+    pub(crate) census: crate::census::Census,
     stop: OnceLock<Stop>,
     lease: Option<Lease>,
 }
@@ -93,6 +94,7 @@ impl Isolate {
     /// Returns the first reason that was given.
     pub fn stop(&self, reason: Stop) -> Stop {
         if self.stop.set(reason).is_ok() {
+            self.census.blame_caller(self.threads.lock().values());
             self.threads.lock().values().for_each(Interrupter::interrupt);
             self.observer.get().inspect(|observer| observer.stopped(self));
         }
@@ -137,6 +139,7 @@ impl Isolate {
             stacks,
             threads: Lock::default(),
             observer: OnceLock::new(),
+            census: crate::census::Census::default(),
             stop: OnceLock::new(),
             lease,
         })

@@ -120,7 +120,8 @@ impl Caller<'_> {
 
     /// Where this call returns to. That is outside the code, and all ones here, after a tail call from
     /// a signal handler or from the function that the host called.
-    fn return_offset(&self) -> CodeOffset {
+    #[inline]
+    pub(crate) fn return_offset(&self) -> CodeOffset {
         let address = self.thread.stack.read(self.context.stack);
         address.and_then(|address| self.isolate().module().offset_of(address)).unwrap_or(CodeOffset(u32::MAX))
     }
@@ -128,8 +129,8 @@ impl Caller<'_> {
     fn return_to(&mut self, point: JumpPoint, has_ended: bool) -> Option<()> {
         let (offset, stack_pointer) = (CodeOffset(point.code), point.native_stack);
         if !self.thread.stack.contains(stack_pointer) {
-            let (stack, suspended_at) = if self.origin.stack.contains(stack_pointer) {
-                (self.origin.stack, self.origin.suspended_at)
+            let (stack, suspended_at) = if self.thread.origin.stack.contains(stack_pointer) {
+                (self.thread.origin.stack, self.thread.origin.suspended_at)
             } else {
                 self.isolate().stacks.lock().resume_coroutine(stack_pointer)?
             };
@@ -165,8 +166,8 @@ impl Caller<'_> {
     fn switch_stack(&mut self, stack: StackBounds, at: usize, has_ended: bool) {
         let left = std::mem::replace(&mut self.thread.stack, stack);
         let left_at = std::mem::replace(&mut self.context.stack, at);
-        if left == self.origin.stack {
-            self.origin.suspended_at = left_at;
+        if left == self.thread.origin.stack {
+            self.thread.origin.suspended_at = left_at;
         } else if has_ended {
             self.isolate().stacks.lock().end_coroutine(left.bottom);
         } else {

@@ -8,6 +8,7 @@
 compile_error!("Stockade runs on x86-64 Linux");
 
 mod caller;
+mod census;
 mod deadline;
 mod frames;
 mod heartbeat;
@@ -17,6 +18,7 @@ mod jumps;
 mod lock;
 mod mapping;
 mod memory;
+mod meter;
 mod module;
 mod observer;
 mod stacks;
@@ -26,15 +28,17 @@ mod watchdog;
 mod x86_64;
 
 pub use caller::{Caller, Host};
+pub use census::{GuestCall, HostCall, ThreadState};
 pub use deadline::Deadline;
 pub use heartbeat::Heartbeat;
 pub use interrupt::Interrupter;
 pub use isolate::{Isolate, IsolateError, Limits};
 pub use lock::Lock;
 pub use memory::{Backing, BadAddress, Loan, Memory, Placement, Protection, Relocation, Template};
+pub use meter::Meter;
 pub use module::{EntryPoint, LoadError, Module};
 pub use observer::Observer;
 pub use stop::{Access, FaultCause, Stop, Trap, TrapKind};
-pub use thread::Thread;
+pub use thread::{Attempt, Thread};
 pub use watchdog::Timer;
 pub use x86_64::{FloatControl, Registers, Slots};

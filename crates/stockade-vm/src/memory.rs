@@ -59,6 +59,7 @@ impl Memory {
     #[inline]
     pub fn read(&self, pointer: u64, into: &mut [u8]) -> Result<(), BadAddress> {
         let from = self.span(pointer, into.len() as u64)?;
+        crate::Meter::count_copy(into.len());
         // SAFETY: `into` is writable, and `from` has the same length and lies inside the isolate.
         unsafe { x86_64::guarded_copy(into.as_mut_ptr(), from.cast(), into.len()) }
     }
@@ -67,6 +68,7 @@ impl Memory {
     #[inline]
     pub fn write(&self, pointer: u64, bytes: &[u8]) -> Result<(), BadAddress> {
         let into = self.span(pointer, bytes.len() as u64)?;
+        crate::Meter::count_copy(bytes.len());
         // SAFETY: `bytes` is readable, and `into` has the same length and lies inside the isolate.
         unsafe { x86_64::guarded_copy(into.cast(), bytes.as_ptr(), bytes.len()) }
     }
@@ -101,6 +103,11 @@ impl Memory {
             }
         }
         Ok(None)
+    }
+
+    /// The runs of pages that are mapped, in order.
+    pub fn mapped_pages(&self) -> Vec<(std::ops::Range<u32>, Protection)> {
+        self.regions.lock().all().map(|(range, region)| (range, region.protection)).collect()
     }
 
     /// The most that [`Memory::used`] may reach.

@@ -122,6 +122,17 @@ impl Module {
         self.layout
     }
 
+    /// No other module ever has the same.
+    #[inline]
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// Where its code starts, in the host's address space.
+    pub fn code_address(&self) -> usize {
+        self.code.start
+    }
+
     /// The memory of an isolate in which no code has run yet.
     pub fn template(&self) -> Result<Arc<Template>, IsolateError> {
         if let Some(template) = self.template.get() {
@@ -145,7 +156,9 @@ impl Module {
     /// Prepares calls of `callee`, if the module has it.
     pub fn entry_point(&self, callee: Callee) -> Option<EntryPoint> {
         let is_plain = match callee {
-            Callee::Function(index) => *self.is_plain.get(index.0 as usize)?.get_or_init(|| self.verified.is_plain(index)),
+            Callee::Function(index) => {
+                *self.is_plain.get(index.0 as usize)?.get_or_init(|| self.verified.is_plain(index))
+            }
             Callee::Gate(_) => false,
         };
         Some(EntryPoint { address: self.address_of_callee(callee)?, module_id: self.id, is_plain })

@@ -30,6 +30,10 @@ pub struct Thread {
     /// Reaching it through the isolate would be a good part of a call's time.
     module_id: u64,
     own_stack: Option<NativeStack>,
+    /// See [`crate::ThreadState::number`].
+    pub(crate) number: u32,
+    /// Outermost first. Those beyond the current nesting have ended.
+    pub(crate) enclosing_calls: Vec<crate::census::EnclosingCall>,
     pub(crate) heartbeat: Option<crate::Heartbeat>,
 }
 
@@ -60,6 +64,8 @@ pub(crate) struct Origin {
     pub suspended_at: usize,
     /// How many calls of the same thread enclose this one.
     pub nesting: u32,
+    /// The number of the gate by which the guest last left, for reports.
+    pub gate: u32,
 }
 
 impl Thread {
@@ -73,13 +79,15 @@ impl Thread {
             isolate: Arc::clone(isolate),
             interrupter,
             stack: stack.bounds(),
-            origin: Origin { stack: stack.bounds(), suspended_at: 0, nesting: 0 },
+            origin: Origin { stack: stack.bounds(), suspended_at: 0, nesting: 0, gate: 0 },
             sites: SiteCache::default(),
             fault: None,
             departure: None,
             slots,
             module_id: isolate.module().id,
             own_stack: Some(stack),
+            number: isolate.census.next_number(),
+            enclosing_calls: Vec::new(),
             heartbeat: None,
         })
     }
@@ -103,23 +111,34 @@ impl Thread {
     /// The quickest way in. It serves the usual call: of this module's code, with no other call around it on
     /// this host thread, and no request waiting. What the guest does to its slots is forgotten.
     #[inline(always)]
-    pub fn try_call(&mut self, host: &mut impl Host, entry: EntryPoint, registers: &mut Registers) -> Attempt {
+    pub fn try_call(
+        &mut self,
+        host: &mut impl Host,
+        entry: EntryPoint,
+        registers: &mut Registers,
+    ) -> Attempt {
+        // SAFETY: the thread keeps its interrupter.
+        let kicks = unsafe { self.interrupter.switch() };
         let (host_thread, top) = (x86_64::host_thread(), self.stack.top);
-        if entry.module_id != self.module_id || self.departure.is_some() || host_thread == 0 || x86_64::is_in_call() || !self.interrupter.accept_kicks_unless_requested(host_thread) {
+        let is_usual = entry.module_id == self.module_id
+            && self.departure.is_none()
+            && host_thread != 0
+            && !x86_64::is_in_call();
+        if !is_usual || !kicks.accept(host_thread) {
             std::hint::cold_path();
-            self.interrupter.refuse_kicks();
+            kicks.refuse();
             return Attempt::Declined;
         }
         // SAFETY: the entry point is this module's, the host thread is prepared, and the stack is empty.
         let has_returned = unsafe { Activation::run_outermost(self, host, entry, registers, top) };
-        self.interrupter.refuse_kicks();
+        kicks.refuse();
         if has_returned { Attempt::Returned } else { Attempt::Departed }
     }
 
     /// What [`Thread::call`] would have done at the end of a call that has [`Attempt::Departed`].
     #[cold]
     pub fn finish_attempt(&mut self) -> Result<(), Stop> {
-        self.depart(self.origin.stack.top).map_or(Ok(()), Departure::into_result)
+        self.depart().map_or(Ok(()), Departure::into_result)
     }
 
     /// Where the thread runs.
@@ -170,12 +189,19 @@ impl Thread {
     /// Runs `entry`, which is this module's, below the native address `below`. The result says why it did
     /// not return, if it did not.
     #[inline(always)]
-    pub(crate) fn enter<H: Host>(&mut self, host: &mut H, entry: EntryPoint, registers: &mut Registers, below: usize) -> Option<Departure> {
+    pub(crate) fn enter<H: Host>(
+        &mut self,
+        host: &mut H,
+        entry: EntryPoint,
+        registers: &mut Registers,
+        below: usize,
+    ) -> Option<Departure> {
         let host_thread = match x86_64::prepare_host_thread() {
             Ok(host_thread) => host_thread,
             Err(error) => return Some(Departure::Stopped(self.fail(error))),
         };
-        if !self.interrupter.accept_kicks_unless_requested(host_thread)
+        self.interrupter.accept_kicks(host_thread);
+        if self.interrupter.is_requested()
             && let Err(stop) = self.enter_while_interrupted()
         {
             return Some(Departure::Stopped(stop));
@@ -184,7 +210,10 @@ impl Thread {
         // address in this stack with no live frame below it.
         let has_returned = unsafe { Activation::run(self, host, entry, registers, below & !15) };
         self.interrupter.refuse_kicks();
-        if has_returned { None } else { self.depart(below) }
+        // After a nested call, the guest must not find the host's return address in a later frame.
+        // SAFETY: the call that pushed it has ended.
+        unsafe { self.origin.stack.push(below & !15, 0_usize) };
+        if has_returned { None } else { self.depart() }
     }
 
     #[cold]
@@ -198,11 +227,8 @@ impl Thread {
     }
 
     #[cold]
-    fn depart(&mut self, below: usize) -> Option<Departure> {
+    fn depart(&mut self) -> Option<Departure> {
         let origin = self.origin.stack;
-        // The guest must not find the host's return address in a later frame.
-        // SAFETY: the call that pushed it has ended.
-        unsafe { origin.push(below & !15, 0_usize) };
         if self.stack != origin {
             self.isolate.stacks.lock().end_coroutine(self.stack.bottom);
             self.stack = origin;

@@ -12,7 +12,7 @@ mod state;
 pub(crate) use self::crossing::{Activation, gates_size, write_gates};
 pub(crate) use self::guarded::{guarded_copy, interruptible_syscall};
 pub(crate) use self::host_thread::{
-    host_thread, is_calling_thread, is_host_stack_low, prepare_host_thread, set_slots, slots, slots_offset,
+    host_thread, is_calling_thread, is_host_stack_low, is_in_call, prepare_host_thread, set_slots, slots, slots_offset,
 };
 pub(crate) use self::signals::{Fault, install_signal_handlers, kick};
 pub(crate) use self::state::{Context, Interruption, Machine, SavedRegisters};
@@ -24,4 +24,11 @@ pub(crate) fn is_supported() -> bool {
     // SAFETY: this only reads the auxiliary vector.
     let capabilities = unsafe { libc::getauxval(libc::AT_HWCAP2) };
     capabilities & HWCAP2_FSGSBASE != 0 && is_x86_feature_detected!("xsave")
+}
+
+/// The processor's clock.
+#[inline]
+pub(crate) fn ticks() -> u64 {
+    // SAFETY: every x86-64 processor has this instruction, and it changes nothing.
+    unsafe { std::arch::x86_64::_rdtsc() }
 }

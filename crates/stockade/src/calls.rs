@@ -1,26 +1,28 @@
-//! Calls by registers, on which the typed and the dynamic ones are built.
+//! What a call by registers reaches. The typed and the dynamic calls are built on those.
 
 use stockade_image::Callee;
-use stockade_vm::{Registers, TrapKind};
+use stockade_vm::{EntryPoint, Registers, TrapKind};
 
 use crate::{Context, Error, Module, Pointer, Result};
 
 /// Something to call, in the isolates of one module.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Target {
-    callee: Callee,
+    pub callee: Callee,
+    pub entry: EntryPoint,
     /// The handle that `callee` is to pass the call on to, or null.
-    handle: Pointer,
-    module_id: u64,
+    pub handle: Pointer,
 }
 
 impl Target {
-    pub(crate) fn new(module: &Module, callee: Callee) -> Self {
-        Self { callee, handle: Pointer::NULL, module_id: module.id() }
-    }
-
-    pub(crate) fn callee(self) -> Callee {
-        self.callee
+    pub(crate) fn new(module: &Module, callee: Callee) -> Result<Self> {
+        let damaged =
+            || Error::Load("the image names a function that it does not have; build it again".into());
+        Ok(Self {
+            callee,
+            entry: module.inner.entry_point(callee).ok_or_else(damaged)?,
+            handle: Pointer::NULL,
+        })
     }
 }
 
@@ -33,35 +35,34 @@ impl Context {
             return Ok(Target { handle: pointer, ..module.entry("library_call_aim")? });
         }
         let callee = module.inner.callee_of_pointer(pointer.0);
-        callee
-            .map(|callee| Target::new(module, callee))
-            .ok_or_else(|| self.trap(TrapKind::BadFunctionPointer))
-    }
-
-    /// The arguments beyond `registers` are the block that was reserved last. The results come back in
-    /// the first two registers of each kind.
-    #[inline]
-    pub(crate) fn call_raw(&mut self, target: Target, registers: &mut Registers) -> Result<()> {
-        if target.module_id != self.module_id() || !target.handle.is_null() {
-            self.aim(target)?;
-        }
-        self.enter(target.callee, registers)
+        Target::new(module, callee.ok_or_else(|| self.trap(TrapKind::BadFunctionPointer))?)
     }
 
     /// Calls one of the runtime's own functions in a library.
     pub(crate) fn call_entry<const N: usize>(&mut self, name: &str, arguments: [u64; N]) -> Result<u64> {
         let mut registers = Registers::default();
         registers.integer[..N].copy_from_slice(&arguments);
-        self.call_raw(self.module().entry(name)?, &mut registers)?;
+        self.call_with_care(&self.module().entry(name)?, &mut registers)?;
         Ok(registers.integer[0])
     }
 
-    #[cold]
-    fn aim(&mut self, target: Target) -> Result<()> {
-        if target.module_id != self.module_id() {
+    #[inline(never)]
+    fn call_entry_unrecorded(&mut self, name: &str, registers: &mut Registers) -> Result<()> {
+        self.call_unrecorded(&self.module().entry(name)?, registers)
+    }
+
+    /// Makes ready to call `target`.
+    #[inline]
+    pub(crate) fn aim(&mut self, target: &Target) -> Result<()> {
+        if !self.module().inner.has(target.entry) {
             let way_out = "look it up again in this isolate";
             return Err(Error::Signature(format!("the function belongs to another module; {way_out}")));
         }
-        self.call_entry("library_aim", [target.handle.0]).map(drop)
+        if !target.handle.is_null() {
+            let mut registers =
+                Registers { integer: [target.handle.0, 0, 0, 0, 0, 0], ..Registers::default() };
+            self.call_entry_unrecorded("library_aim", &mut registers)?;
+        }
+        Ok(())
     }
 }

@@ -11,10 +11,11 @@ use std::time::Duration;
 
 use stockade_image::{Callee, GateIndex};
 use stockade_linux::{CallingThread, GuestThread};
-use stockade_vm::{Attempt, Caller, Deadline, Host, Memory, Registers, Slots, Stop, Thread, TrapKind};
+use stockade_vm::{Attempt, Caller, Deadline, Host, Memory, Meter, Registers, Slots, Stop, Thread, TrapKind};
 
 use crate::builder::Binding;
 use crate::isolate::Shared;
+use crate::profiler::{self, Span};
 use crate::{Error, Module, Pointer, Result, services};
 
 pub(crate) use crate::calls::Target;
@@ -62,6 +63,8 @@ struct Core {
     heartbeat: Option<stockade_vm::Heartbeat>,
     /// Never replaced.
     shared: Arc<Shared>,
+    /// Those of `shared`, two loads nearer.
+    bindings: NonNull<[Binding]>,
     /// Whether calls need no deadline and no heartbeat.
     is_unwatched: bool,
     timeout_has_changed: bool,
@@ -115,8 +118,12 @@ impl Context {
     /// Calls `target`. The arguments beyond `registers` are the block that was reserved last. The results
     /// come back in the first two registers of each kind.
     #[inline(always)]
-    pub(crate) fn call_raw(&mut self, target: Target, registers: &mut Registers) -> Result<()> {
-        if self.core.is_unwatched && target.handle.is_null() && let Some(mut thread) = self.core.thread.take() {
+    pub(crate) fn call_raw(&mut self, target: &Target, registers: &mut Registers) -> Result<()> {
+        if self.core.is_unwatched
+            && !Meter::is_on()
+            && target.handle.is_null()
+            && let Some(mut thread) = self.core.thread.take()
+        {
             let attempt = thread.try_call(self.server(), target.entry, registers);
             // Nothing took its place, so there is nothing to drop.
             std::mem::forget(self.core.thread.replace(thread));
@@ -144,13 +151,17 @@ impl Context {
             None => context.caller_mut().map(|caller| caller.keep_x87_results(keeps)).unwrap_or_default(),
         };
         let (was_keeping, _) = keep(self, true);
-        let outcome = self.call_raw(target, registers);
+        let outcome = self.call_raw(&target, registers);
         let (_, results) = keep(self, was_keeping);
         outcome.map(|()| bytemuck::cast(results))
     }
 
     /// Runs the whole life of a thread that the guest made, or of a program's first.
     pub(crate) fn run_thread(&mut self, start: Callee, registers: &mut Registers) {
+        let _span = self
+            .interrupter()
+            .filter(|_| Meter::is_on())
+            .and_then(|guest| Span::thread(self.module(), start, guest));
         // The isolate keeps the reason, if it stopped.
         let _ = self.cross(start, registers);
     }
@@ -250,17 +261,34 @@ impl Context {
         self.core.thread.as_deref().zip(self.core.guest.as_ref())
     }
 
+    pub(crate) fn thread_state(&self) -> Option<stockade_vm::ThreadState> {
+        self.core.thread.as_deref().map(Thread::state).or_else(|| self.caller().map(Caller::state))
+    }
+
     pub(crate) fn guest_thread(&mut self) -> Option<&mut GuestThread> {
         self.core.guest.as_mut()
     }
 
     /// Any call: also with a deadline or a heartbeat, from a host function, or of a handle.
     #[inline(never)]
-    pub(crate) fn call_with_care(&mut self, target: Target, registers: &mut Registers) -> Result<()> {
-        let callee = self.aim(target)?;
+    pub(crate) fn call_with_care(&mut self, target: &Target, registers: &mut Registers) -> Result<()> {
+        // The way to a handle is only a trampoline; the host function at its end has a row of its own.
+        let is_recorded = Meter::is_on() && target.handle.is_null();
+        let _span = if is_recorded {
+            self.interrupter().and_then(|guest| Span::call(self.module(), target.callee, guest))
+        } else {
+            None
+        };
+        self.call_unrecorded(target, registers)
+    }
+
+    #[inline(always)]
+    pub(crate) fn call_unrecorded(&mut self, target: &Target, registers: &mut Registers) -> Result<()> {
+        self.aim(target)?;
         let outer = self.core.heartbeat.as_ref().map(|heartbeat| heartbeat.begin());
-        let outcome =
-            self.within_deadline(|context| context.cross(callee, registers).and_then(|()| context.flush()));
+        let outcome = self.within_deadline(|context| {
+            context.cross_quickly(target, registers).and_then(|()| context.flush())
+        });
         self.core.heartbeat.iter().zip(outer).for_each(|(heartbeat, outer)| heartbeat.end(outer));
         outcome.map_err(|stop| self.report(stop))
     }
@@ -295,6 +323,20 @@ impl Context {
             self.core.deadline = Some(deadline);
         }
         outcome
+    }
+
+    #[inline]
+    fn cross_quickly(&mut self, target: &Target, registers: &mut Registers) -> Result<(), Stop> {
+        // The first call sets the thread pointer, which a quick one would forget.
+        if let Some(mut thread) = self.core.thread.take_if(|thread| thread.slots().thread_pointer != 0) {
+            let attempt = thread.try_call(self.server(), target.entry, registers);
+            let outcome = if attempt == Attempt::Departed { thread.finish_attempt() } else { Ok(()) };
+            std::mem::forget(self.core.thread.replace(thread));
+            if attempt != Attempt::Declined {
+                return outcome;
+            }
+        }
+        self.cross(target.callee, registers)
     }
 
     fn cross(&mut self, callee: Callee, registers: &mut Registers) -> Result<(), Stop> {
@@ -336,6 +378,15 @@ impl Context {
     }
 
     #[inline]
+    fn interrupter(&self) -> Option<&stockade_vm::Interrupter> {
+        self.core
+            .thread
+            .as_deref()
+            .map(Thread::interrupter)
+            .or_else(|| self.caller().map(Caller::interrupter))
+    }
+
+    #[inline]
     fn slots(&self) -> Slots {
         match (&self.core.thread, self.caller()) {
             (Some(thread), _) => thread.slots(),
@@ -354,7 +405,7 @@ impl Context {
     }
 
     #[inline]
-    fn caller(&self) -> Option<&Caller<'_>> {
+    pub(crate) fn caller(&self) -> Option<&Caller<'_>> {
         // SAFETY: see `caller_mut`.
         self.core.caller.map(|caller| unsafe { caller.as_ref() })
     }
@@ -379,6 +430,7 @@ impl OwnedContext {
             guest,
             deadline: None,
             heartbeat,
+            bindings: shared.settings.bindings.as_slice().into(),
             shared,
             is_unwatched,
             timeout_has_changed: false,
@@ -430,6 +482,25 @@ impl Server {
         function(lent.0).map_err(Error::into_stop)
     }
 
+    #[inline(always)]
+    fn dispatch(&mut self, caller: Caller<'_>, gate: GateIndex) -> Result<(), Stop> {
+        // SAFETY: the context keeps `shared` for as long as it lives, which is longer than this call. A
+        // clone would make all threads of the isolate write to one counter.
+        let bindings = unsafe { self.0.core.bindings.as_ref() };
+        match bindings.get(gate.0 as usize) {
+            Some(Binding::Import(function)) => self.serve(caller, &**function),
+            Some(Binding::Service(function)) => self.serve(caller, function),
+            _ => self.system_call(caller, gate),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn dispatch_recorded(&mut self, caller: Caller<'_>, gate: GateIndex) -> Result<(), Stop> {
+        let _span = Span::gate(self.0.module(), &caller, gate);
+        self.dispatch(caller, gate)
+    }
+
     #[inline(never)]
     fn system_call(&mut self, caller: Caller<'_>, gate: GateIndex) -> Result<(), Stop> {
         self.linux()?.call(caller, gate)
@@ -443,23 +514,21 @@ impl Server {
 impl Host for Server {
     #[inline(always)]
     fn call(&mut self, caller: Caller<'_>, gate: GateIndex) -> Result<(), Stop> {
-        // SAFETY: the context keeps `shared` for as long as it lives, which is longer than this call. A
-        // clone would make all threads of the isolate write to one counter.
-        let shared = unsafe { &*Arc::as_ptr(&self.0.core.shared) };
-        match shared.settings.bindings.get(gate.0 as usize) {
-            Some(Binding::Import(function)) => self.serve(caller, &**function),
-            Some(Binding::Service(function)) => self.serve(caller, function),
-            _ => self.system_call(caller, gate),
-        }
+        if Meter::is_on() { self.dispatch_recorded(caller, gate) } else { self.dispatch(caller, gate) }
     }
 
     fn call_pointer(&mut self, caller: Caller<'_>, pointer: u64) -> Result<(), Stop> {
         let function =
             self.0.shared().handles.function(Pointer(pointer).into()).map_err(|kind| caller.trap(kind))?;
+        let name = Meter::is_on().then(|| self.0.type_of_handle(Pointer(pointer).into())).flatten();
+        let _span = name.and_then(|name| Span::callback(self.0.module(), &caller, name));
         self.serve(caller, &*function)
     }
 
     fn interrupted(&mut self, caller: Caller<'_>) -> Result<(), Stop> {
+        if Meter::is_on() {
+            profiler::sample(self.0.module(), &caller);
+        }
         self.linux()?.interrupted(caller)
     }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, RwLock};
 
 use rustc_hash::FxHashMap;
@@ -20,15 +19,17 @@ use crate::{Compiler, Error, Image, Measurement, Pointer, Result, image, service
 pub struct Module {
     pub(crate) inner: Arc<stockade_vm::Module>,
     pub(crate) facts: Arc<Facts>,
+    pub(crate) sources: Arc<stockade_inspect::report::Sources>,
 }
 
 /// What is worked out once for all isolates of a module.
 pub(crate) struct Facts {
-    id: u64,
     imports: BTreeMap<String, GateIndex>,
-    default_bindings: Vec<Binding>,
+    pub default_bindings: Vec<Binding>,
     /// Of the functions that have been checked. `None` if the image does not say.
     pub signatures: RwLock<FxHashMap<Callee, Option<Signature>>>,
+    /// Where a checked guest has its table of bounds.
+    pub bounds: Option<u64>,
     debug_info: OnceLock<Arc<DebugInfo>>,
     measurement: OnceLock<Measurement>,
 }
@@ -47,7 +48,11 @@ impl Module {
 
     /// Like [`Module::load`], but refuses all code except that with the given [`Measurement`].
     pub fn load_measured(path: impl AsRef<Path>, expected: &Measurement) -> Result<Self> {
-        let image = Compiler::new().file(path)?.as_library_without_main().compile_if_needed()?;
+        Self::new_measured(Compiler::new().file(path)?.as_library_without_main().compile_if_needed()?, expected)
+    }
+
+    /// Like [`Module::new`], but refuses all code except that with the given [`Measurement`].
+    pub fn new_measured(image: Image, expected: &Measurement) -> Result<Self> {
         match image.measurement() {
             found if found == *expected => Self::new(image),
             found => Err(Error::new(
@@ -68,9 +73,12 @@ impl Module {
     /// # Ok::<(), stockade::Error>(())
     /// ```
     pub fn new(image: Image) -> Result<Self> {
-        let Image { name, contents } = image;
+        let Image { name, contents, sources } = image;
         match stockade_vm::Module::new(contents) {
-            Ok(inner) => Ok(Self { facts: Arc::new(Facts::new(&inner)), inner }),
+            Ok(inner) => {
+                let module = Self { facts: Arc::new(Facts::new(&inner)), inner, sources };
+                crate::profiler::watch_module(&module).map(|()| module)
+            }
             Err(LoadError::Rejected { function, rejection }) => {
                 Err(image::rejected(&name, function.as_deref().map(text::function_name), &rejection))
             }
@@ -91,6 +99,11 @@ impl Module {
         self.inner.image().recipe.kind == Kind::Library
     }
 
+    /// Whether a debugger can stop it.
+    pub fn is_for_debugging(&self) -> bool {
+        self.inner.image().recipe.is_for_debugging
+    }
+
     /// The symbols of a library's functions and variables. They are the guest's text; see [`text`].
     pub fn exports(&self) -> impl Iterator<Item = &str> {
         self.inner.image().exports.iter().map(|export| export.name.as_str())
@@ -106,19 +119,15 @@ impl Module {
         *self.facts.measurement.get_or_init(|| Measurement::of(self.inner.image(), self.inner.code()))
     }
 
-    pub(crate) fn debug_info(&self) -> &Arc<DebugInfo> {
+    /// Its types, signatures and lines, which are read on first use.
+    pub fn debug_info(&self) -> &Arc<DebugInfo> {
         self.facts.debug_info.get_or_init(|| Arc::new(DebugInfo::new(self.inner.image(), self.inner.code())))
-    }
-
-    /// No other module ever has the same.
-    pub(crate) fn id(&self) -> u64 {
-        self.facts.id
     }
 
     pub(crate) fn exported_function(&self, name: &str) -> Result<Target> {
         let problem = match self.find_export(name) {
             Some(ExportTarget::Function(function)) => {
-                return Ok(Target::new(self, Callee::Function(function)));
+                return Target::new(self, Callee::Function(function));
             }
             Some(ExportTarget::Variable { .. }) => "it is a variable".into(),
             None if !self.is_library() => "the module is a program; build it with --library".into(),
@@ -145,7 +154,7 @@ impl Module {
     /// One of the runtime's own functions in a library.
     pub(crate) fn entry(&self, name: &str) -> Result<Target> {
         let missing = || Error::Host("this needs a library; build the guest with --library".into());
-        self.inner.entry(name).map(|callee| Target::new(self, callee)).ok_or_else(missing)
+        Target::new(self, self.inner.entry(name).ok_or_else(missing)?)
     }
 
     pub(crate) fn import_gate(&self, name: &str) -> Option<GateIndex> {
@@ -167,7 +176,6 @@ impl Module {
 
 impl Facts {
     fn new(module: &stockade_vm::Module) -> Self {
-        static MODULES: AtomicU64 = AtomicU64::new(0);
         let mut imports = BTreeMap::new();
         let bind = |(gate, index): (&Gate, u32)| match gate {
             Gate::Service(name) => services::service(name).map_or(Binding::Linux, Binding::Service),
@@ -177,10 +185,10 @@ impl Facts {
             }
         };
         Self {
-            id: MODULES.fetch_add(1, Ordering::Relaxed),
             default_bindings: module.code().gates.iter().zip(0..).map(bind).collect(),
             imports,
             signatures: RwLock::default(),
+            bounds: crate::checked::find_bounds(module.image()),
             debug_info: OnceLock::new(),
             measurement: OnceLock::new(),
         }

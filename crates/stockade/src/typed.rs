@@ -79,7 +79,7 @@ impl Context {
     /// ```
     pub fn export<A: Parameters, R: ReturnValue>(&self, name: &str) -> Result<Export<A, R>> {
         let target = self.module().exported_function(name)?;
-        self.module().check_signature(target.callee(), &signature(A::KINDS, R::RESULT))?;
+        self.module().check_signature(target.callee, &signature(A::KINDS, R::RESULT))?;
         Ok(Export { target, signature: PhantomData })
     }
 
@@ -94,11 +94,31 @@ impl Context {
     /// # Ok::<(), stockade::Error>(())
     /// ```
     pub fn function_pointer<A: Parameters, R: ReturnValue>(&self, pointer: Pointer) -> Result<Export<A, R>> {
+        let target = self.checked_target_of(pointer, &signature(A::KINDS, R::RESULT))?;
+        Ok(Export { target, signature: PhantomData })
+    }
+
+    pub(crate) fn checked_target_of(&self, pointer: Pointer, signature: &Signature) -> Result<Target> {
         let target = self.target_of(pointer)?;
         if !pointer.is_handle() {
-            self.module().check_signature(target.callee(), &signature(A::KINDS, R::RESULT))?;
+            self.module().check_signature(target.callee, signature)?;
         }
-        Ok(Export { target, signature: PhantomData })
+        Ok(target)
+    }
+
+    /// A call whose arguments beyond `registers` are `words`.
+    #[inline]
+    pub(crate) fn call_with_memory(
+        &mut self,
+        target: Target,
+        registers: &mut Registers,
+        words: &[u64],
+    ) -> Result<()> {
+        self.with_stack(|context| {
+            let block = context.reserve(size_of_val(words) as u64)?;
+            context.write(block, bytemuck::cast_slice(words))?;
+            context.call_raw(&target, registers)
+        })
     }
 }
 
@@ -116,7 +136,7 @@ impl<A: Parameters, R: ReturnValue> Export<A, R> {
     ///
     /// # Panics
     /// If a host function that the guest calls does.
-    #[inline]
+    #[inline(always)]
     pub fn call(&self, context: &mut Context, arguments: A) -> Result<R> {
         let (mut registers, mut memory, mut places) =
             (Registers::default(), [0; MAX_ARGUMENTS], Places::default());
@@ -126,14 +146,9 @@ impl<A: Parameters, R: ReturnValue> Export<A, R> {
             Place::Memory(index) => memory[index] = bits,
         });
         if places.memory == 0 {
-            context.call_raw(self.target, &mut registers)?;
+            context.call_raw(&self.target, &mut registers)?;
         } else {
-            context.with_stack(|context| {
-                let bytes = bytemuck::cast_slice(&memory[..places.memory]);
-                let block = context.reserve(bytes.len() as u64)?;
-                context.write(block, bytes)?;
-                context.call_raw(self.target, &mut registers)
-            })?;
+            context.call_with_memory(self.target, &mut registers, &memory[..places.memory])?;
         }
         Ok(R::decode(if R::RESULT.is_some_and(is_vector) {
             registers.vector[0][0]
@@ -159,13 +174,14 @@ impl<A, R> fmt::Debug for Export<A, R> {
 
 /// Hands out the places of arguments, in System V's order.
 #[derive(Default)]
-struct Places {
+pub(crate) struct Places {
     integer: usize,
     vector: usize,
     memory: usize,
 }
 
-enum Place {
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Place {
     Integer(usize),
     Vector(usize),
     Memory(usize),
@@ -173,7 +189,7 @@ enum Place {
 
 impl Places {
     #[inline(always)]
-    fn next(&mut self, kind: Kind) -> Place {
+    pub(crate) fn next(&mut self, kind: Kind) -> Place {
         let (count, place): (_, fn(usize) -> Place) = match is_vector(kind) {
             false if self.integer < 6 => (&mut self.integer, Place::Integer),
             true if self.vector < 8 => (&mut self.vector, Place::Vector),
@@ -186,16 +202,24 @@ impl Places {
     /// The next argument of the current host function.
     #[inline(always)]
     fn read<T: Bits>(&mut self, context: &Context) -> Result<T> {
-        Ok(T::from_register(match self.next(T::KIND) {
+        self.next(T::KIND).read(context).map(T::from_register)
+    }
+}
+
+impl Place {
+    /// What the current host function got here.
+    #[inline(always)]
+    pub(crate) fn read(self, context: &Context) -> Result<u64> {
+        Ok(match self {
             Place::Integer(index) => context.arguments().integer[index],
             Place::Vector(index) => context.arguments().vector[index][0],
             Place::Memory(index) => context.read_value(context.stack_pointer().offset(8 * index as i64))?,
-        }))
+        })
     }
 }
 
 #[inline(always)]
-fn is_vector(kind: Kind) -> bool {
+pub(crate) fn is_vector(kind: Kind) -> bool {
     matches!(kind, Kind::Float | Kind::Double)
 }
 
@@ -206,7 +230,11 @@ fn signature(parameters: &[Kind], result: Option<Kind>) -> Signature {
 #[inline(always)]
 fn finish<O: Outcome>(context: &mut Context, outcome: O) -> Result<()> {
     let bits = outcome.into_result()?.encode();
-    context.set_results([bits, 0], [[bits, 0], [0; 2]]);
+    if O::Value::RESULT.is_some_and(is_vector) {
+        context.set_results([0; 2], [[bits, 0], [0; 2]]);
+    } else {
+        context.set_integer_result(bits);
+    }
     Ok(())
 }
 

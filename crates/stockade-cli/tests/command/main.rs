@@ -3,7 +3,9 @@
 mod build_tools;
 mod cache;
 mod calling;
+mod checked;
 mod compiling;
+mod crash_reports;
 mod docs;
 mod endings;
 mod images;

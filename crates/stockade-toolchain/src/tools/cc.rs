@@ -157,7 +157,8 @@ impl Driver<'_> {
         }
         // A library's host needs its types. Only these flags say, when compiling, that one is being made.
         let is_shared = |operand: &Operand| matches!(operand, Operand::Linker(word) if word == "-shared");
-        let is_position_independent = self.arguments.flags.iter().any(|flag| flag.eq_ignore_ascii_case("-fPIC"));
+        let is_position_independent =
+            self.arguments.flags.iter().any(|flag| flag.eq_ignore_ascii_case("-fPIC"));
         let makes_code = matches!(self.arguments.stage, Stage::Compile | Stage::Link);
         if makes_code && (is_position_independent || self.arguments.operands.iter().any(is_shared)) {
             defaults.extend(LIBRARY_FLAGS.map(OsString::from));

@@ -130,3 +130,27 @@ fn a_listing_names_callees_and_markers() {
     assert!(listing(1)[0].2.ends_with("# import tick"));
     assert_eq!(listing(2), []);
 }
+
+#[test]
+fn a_plain_function_reaches_only_integer_code() {
+    let is_plain = |text: &str| Assembly::new(text).verified().is_plain(FunctionIndex(0));
+    assert!(is_plain(
+        "again: popcnt %rdi, %rax; call function1; jne again; ret; function1: jmp function2; function2: ret"
+    ));
+    for other in [
+        "movq %xmm9, %rax",
+        "cvtsd2si %gs:(%edi), %eax",
+        "fld1",
+        "wait",
+        "stmxcsr %gs:(%edi)",
+        "kmovw %k1, %eax",
+        "call GATE0",
+    ] {
+        assert!(!is_plain(&format!("{other}; ret")), "{other}");
+        assert!(
+            !is_plain(&format!("call function1; ret; function1: je function2; ret; function2: {other}; ret")),
+            "{other}"
+        );
+        assert!(is_plain(&format!("ret; function1: {other}; ret")), "{other}");
+    }
+}

@@ -172,6 +172,18 @@ impl Memory {
         Ok(GuestAddress(new.start))
     }
 
+    /// A hint that all these bytes are about to be written. Faults in small pages take ten times as long as
+    /// the copy. It lasts until they are unmapped.
+    pub fn expect_filling(&self, address: GuestAddress, length: u64) {
+        const HUGE_PAGE: usize = 2 << 20;
+        let Ok(bytes) = self.span(address.0.into(), length) else { return };
+        let (start, end) = (bytes.addr().next_multiple_of(HUGE_PAGE), (bytes.addr() + bytes.len()) / HUGE_PAGE * HUGE_PAGE);
+        if start < end {
+            // SAFETY: the range lies in the reservation, and the advice changes no contents.
+            let _ = unsafe { mm::madvise(bytes.cast::<c_void>().with_addr(start), end - start, Advice::LinuxHugepage) };
+        }
+    }
+
     /// `madvise` with `MADV_DONTNEED`.
     pub fn discard(&self, address: GuestAddress, length: u64) -> Result<()> {
         let mut regions = self.regions.lock();

@@ -16,7 +16,6 @@ use crate::{Caller, EntryPoint, Host, Thread};
 #[repr(C)]
 pub(crate) struct Activation {
     context: MaybeUninit<Context>,
-    host_stack: MaybeUninit<usize>,
     /// Set by the signal handler, for `stockade_interrupt`.
     pub(super) resume_stub: MaybeUninit<usize>,
     pub(super) thread: *mut Thread,
@@ -33,7 +32,13 @@ impl Activation {
     /// `entry` must belong to the thread's module. `stack` must be an aligned address in the thread's native
     /// stack with no live frame below it. The host thread must have been prepared.
     #[inline(always)]
-    pub(crate) unsafe fn run<H: Host>(thread: &mut Thread, host: &mut H, entry: EntryPoint, registers: &mut Registers, stack: usize) -> bool {
+    pub(crate) unsafe fn run<H: Host>(
+        thread: &mut Thread,
+        host: &mut H,
+        entry: EntryPoint,
+        registers: &mut Registers,
+        stack: usize,
+    ) -> bool {
         let (outer, outer_slots) = (block().activation.get(), slots());
         // SAFETY: the caller vouches for the arguments, and any call around this one gets its state back.
         let has_returned = unsafe { Self::run_outermost(thread, host, entry, registers, stack) };
@@ -48,12 +53,17 @@ impl Activation {
     /// # Safety
     /// As for that; and there must be no such call.
     #[inline(always)]
-    pub(crate) unsafe fn run_outermost<H: Host>(thread: &mut Thread, host: &mut H, entry: EntryPoint, registers: &mut Registers, stack: usize) -> bool {
+    pub(crate) unsafe fn run_outermost<H: Host>(
+        thread: &mut Thread,
+        host: &mut H,
+        entry: EntryPoint,
+        registers: &mut Registers,
+        stack: usize,
+    ) -> bool {
         set_slots(thread.slots);
         let thread = std::ptr::from_mut(thread);
         let mut activation = Self {
             context: MaybeUninit::uninit(),
-            host_stack: MaybeUninit::uninit(),
             resume_stub: MaybeUninit::uninit(),
             thread,
             host: std::ptr::from_mut(host).cast(),
@@ -81,7 +91,6 @@ impl Activation {
             );
         }
         [registers.vector[0], registers.vector[1]] = bytemuck::cast([low, high]);
-        block().activation.set(std::ptr::null_mut());
         has_returned != 0
     }
 
@@ -144,12 +153,12 @@ const _: () = assert!(offset_of!(Thread, machine) == 0, "the assembly takes a th
 std::arch::global_asm!(
     include_str!("crossing.s"),
     block_activation = const offset_of!(ThreadBlock, activation),
+    block_host_stack = const offset_of!(ThreadBlock, host_stack),
     context = const offset_of!(Activation, context) + offset_of!(Context, registers),
     callee_pointer = const offset_of!(Activation, context) + offset_of!(Context, callee_pointer),
     results = const offset_of!(Activation, context) + offset_of!(Context, results),
     saved = const offset_of!(Activation, context) + offset_of!(Context, saved),
     stack = const offset_of!(Activation, context) + offset_of!(Context, stack),
-    host_stack = const offset_of!(Activation, host_stack),
     resume_stub = const offset_of!(Activation, resume_stub),
     machine = const offset_of!(Activation, thread),
     is_plain = const offset_of!(Activation, is_plain),

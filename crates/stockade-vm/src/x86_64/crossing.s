@@ -143,7 +143,8 @@
 .p2align 6
 # The arguments and results are in their own registers. %r11 has the target, %r12 the machine, %r13 the
 # activation and %r14 the native stack. Of the registers that C keeps, this keeps only %rbx and %rbp.
-# %rcx comes back as one if the function returned, and as zero if the host departed.
+# %rcx comes back as one if the function returned, and as zero if the host departed. Either way the
+# host thread then has no activation.
 symbol stockade_enter
     .cfi_startproc
     .irp register, rbp,rbx
@@ -152,7 +153,11 @@ symbol stockade_enter
     .endr
     sub $8, %rsp
     describe_host_frame
-    mov %rsp, {host_stack}(%r13)
+    # Written only if it differs. In a loop of calls it does not, and the return need not wait for a store.
+    mov stockade_thread_block@GOTTPOFF(%rip), %r10
+    cmp %fs:{block_host_stack}(%r10), %rsp
+    jne .Lnote_host_stack
+.Lhost_stack_noted:
     check_base %r12, .Lbase_at_entry
     cmpb $0, {is_plain}(%r13)
     je .Lprepare_entry
@@ -164,16 +169,16 @@ symbol stockade_enter
     xor %\register, %\register
     .endr
     call *%r11
-    # The guest must not find the host's return address in a later frame.
-    movq $0, -8(%rsp)
-    load_activation %rdi
-    mov {host_stack}(%rdi), %rsp
+    mov stockade_thread_block@GOTTPOFF(%rip), %rsi
+    mov %fs:{block_host_stack}(%rsi), %rsp
+    mov %fs:{block_activation}(%rsi), %rdi
     .cfi_restore_state
     cmpb $0, {is_plain}(%rdi)
     je .Lprepare_exit
 .Lreturned:
     mov $1, %ecx
 .Lreturn_to_host:
+    movq $0, %fs:{block_activation}(%rsi)
     .cfi_remember_state
     add $8, %rsp
     .cfi_adjust_cfa_offset -8
@@ -202,6 +207,9 @@ symbol stockade_enter
     mov %r8, %rax
     mov %r9, %rdx
     jmp .Lreturned
+.Lnote_host_stack:
+    mov %rsp, %fs:{block_host_stack}(%r10)
+    jmp .Lhost_stack_noted
     set_base %r12, .Lbase_at_entry
     .cfi_endproc
 .size stockade_enter, . - stockade_enter
@@ -231,7 +239,8 @@ symbol stockade_gate
     mov %rsp, {stack}(%r10)
     movq $0, {results}(%r10)
     movq $0, {results}+8(%r10)
-    mov {host_stack}(%r10), %rsp
+    mov stockade_thread_block@GOTTPOFF(%rip), %rcx
+    mov %fs:{block_host_stack}(%rcx), %rsp
     .cfi_restore_state
     mov %r10, %rbp
     mov %eax, %esi
@@ -239,12 +248,16 @@ symbol stockade_gate
     prepare_for_host
     mov %rbp, %rdi
     call *{serve}(%rbp)
+    mov stockade_thread_block@GOTTPOFF(%rip), %rsi
     movzbl %al, %ecx
     test %ecx, %ecx
     jz .Lreturn_to_host
-    # A host with coroutines of its own may have entered another guest meanwhile, and not yet left it.
-    mov stockade_thread_block@GOTTPOFF(%rip), %rax
-    mov %rbp, %fs:{block_activation}(%rax)
+    # The host may have entered a guest meanwhile; with coroutines of its own, it may not even have left.
+    cmp %fs:{block_host_stack}(%rsi), %rsp
+    jne .Lbecome_innermost
+    cmp %fs:{block_activation}(%rsi), %rbp
+    jne .Lbecome_innermost
+.Lis_innermost:
     check_base %rbx, .Lbase_at_gate
     prepare_for_guest
     # By halves, as the host stored them: a wider load would wait for the stores to retire.
@@ -270,6 +283,10 @@ symbol stockade_gate
     xor %\register, %\register
     .endr
     ret
+.Lbecome_innermost:
+    mov %rsp, %fs:{block_host_stack}(%rsi)
+    mov %rbp, %fs:{block_activation}(%rsi)
+    jmp .Lis_innermost
     set_base %rbx, .Lbase_at_gate
     .cfi_endproc
 .size stockade_gate, . - stockade_gate

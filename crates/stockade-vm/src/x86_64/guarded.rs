@@ -85,9 +85,16 @@ stockade_copy:
     mov %rax, (%rdi,%rcx)
     mov $1, %eax
     ret
-2:  mov %rdx, %rcx
+2:  cmp $8, %rdx
+    jae 4f
+3:  sub $1, %rdx
+    jb 5f
+    movzbl (%rsi,%rdx), %eax
+    mov %al, (%rdi,%rdx)
+    jmp 3b
+4:  mov %rdx, %rcx
     rep movsb
-    mov $1, %eax
+5:  mov $1, %eax
     ret
 stockade_copy_failed:
     xor %eax, %eax

@@ -24,6 +24,8 @@ pub(super) struct ThreadBlock {
     slots: [AtomicU64; 3],
     /// The innermost call into a guest, or null.
     pub activation: Cell<*mut Activation>,
+    /// Where the host's stack goes on, while guest code runs. Only `crossing.s` uses it.
+    pub host_stack: Cell<usize>,
     /// The kernel's id of this thread once it is prepared.
     id: Cell<i32>,
 }
@@ -145,7 +147,7 @@ fn prepare() -> io::Result<i32> {
     Ok(host_thread())
 }
 
-/// The last quarter of this thread's stack, or of its last MiB.
+/// The last 256 KiB of this thread's stack, or the last half of a small one.
 fn find_low_stack() -> Range<usize> {
     let (mut bottom, mut size) = (std::ptr::null_mut(), 0);
     // SAFETY: the attributes are read and destroyed only once they have been filled in.
@@ -156,7 +158,7 @@ fn find_low_stack() -> Range<usize> {
             libc::pthread_attr_destroy(&mut attributes);
         }
     }
-    bottom.addr()..bottom.addr() + size.min(1 << 20) / 4
+    bottom.addr()..bottom.addr() + (size / 2).min(256 << 10)
 }
 
 fn replace_signal_stack(new: Option<libc::stack_t>) -> io::Result<libc::stack_t> {

@@ -98,3 +98,22 @@ fn a_diversion_keeps_every_register_and_the_flags() {
     });
     assert_eq!(thread.isolate().memory().read_value(host.counter), Ok(host.returns));
 }
+
+#[test]
+fn a_handler_that_interrupts_integer_code_finds_no_vector_of_the_host() {
+    // The first is entered without the clearing of vector registers, as it cannot name one.
+    let waiter = code!("1: mov %gs:(%edi), %rax; test %rax, %rax; jz 1b; ret");
+    let handler = code!("movq %xmm9, %rax; inc %rax; mov %rax, %gs:(%edx); ret");
+    let mut thread = thread(&[waiter, handler]);
+    let mut host = Diverter { counter: variables(&thread) + 8, returns: 0 };
+    let mut registers = Registers { integer: [host.counter; 6], ..Registers::default() };
+    let interrupter = thread.interrupter().clone();
+    let soon = Instant::now() + Duration::from_millis(20);
+    let _timer = stockade_vm::Timer::new(soon, move || interrupter.interrupt()).unwrap();
+    // SAFETY: the register is declared as changed.
+    unsafe {
+        std::arch::asm!("movq {:r}, %xmm9", in(reg) 77_u64, out("xmm9") _, options(att_syntax, nostack))
+    };
+    thread.call(&mut host, FIRST, &mut registers).unwrap();
+    assert_eq!(registers.integer[0], 1);
+}

@@ -106,7 +106,7 @@ fn calls_nest_up_to_a_limit() {
     };
     let mut isolate = builder(&MODULE).import("tick", descend).build().unwrap();
     assert_eq!(call::<_, i32>(&mut isolate, "relay", (50,)).unwrap(), 51);
-    for stack_size in [128 << 10, 64 << 20] {
+    for stack_size in [256 << 10, 64 << 20] {
         let mut isolate = builder(&MODULE).import("tick", descend).build().unwrap();
         let endless = move || fault_of(call::<_, i32>(&mut isolate, "relay", (-1,)));
         let thread = std::thread::Builder::new().stack_size(stack_size).spawn(endless).unwrap();

@@ -1,7 +1,11 @@
 //! Measures Stockade beside its peers, in one run. `docs/performance.md` describes the method.
 
+mod checked;
+mod embedding;
+mod node;
 mod process;
 mod programs;
+mod python;
 mod statistics;
 mod workloads;
 
@@ -18,7 +22,10 @@ struct Section {
     run: fn(&Project, &[&str], &Settings) -> Result<()>,
 }
 
-const SECTIONS: &[Section] = &[Section { name: "programs", rows: programs::names, run: programs::run }];
+const SECTIONS: &[Section] = &[Section { name: "programs", rows: programs::names, run: programs::run }, Section { name: "checked", rows: checked::names, run: checked::run },
+    Section { name: "embedding", rows: embedding::names, run: embedding::run },
+    Section { name: "node", rows: node::names, run: node::run },
+    Section { name: "python", rows: python::names, run: python::run }];
 
 struct Settings {
     /// How often each side of a comparison is timed.

@@ -1,0 +1,20 @@
+// The guest of the embedding benchmarks. guest.wat is the same for Wasmtime.
+int tick(int x);
+
+static _Alignas(4096) volatile char pages[3][4096];
+
+int add(int a, int b) { return a + b; }
+
+double add_reals(double a, double b) { return a + b; }
+
+int call_out(int count) {
+    int x = 0;
+    while (count--) x = tick(x);
+    return x;
+}
+
+int write_pages(int value) {
+    int old = pages[0][0] + pages[1][0] + pages[2][0];
+    pages[0][0] = pages[1][0] = pages[2][0] = value;
+    return old;
+}
