@@ -45,9 +45,12 @@ typedef struct stockade_compiler stockade_compiler;
 typedef struct stockade_error stockade_error;
 typedef struct stockade_export stockade_export;
 typedef struct stockade_function stockade_function;
+typedef struct stockade_inspector stockade_inspector;
 typedef struct stockade_isolate stockade_isolate;
 typedef struct stockade_module stockade_module;
 typedef struct stockade_object stockade_object;
+typedef struct stockade_profile stockade_profile;
+typedef struct stockade_profiler stockade_profiler;
 typedef struct stockade_snapshot stockade_snapshot;
 typedef struct stockade_tensor stockade_tensor;
 typedef struct stockade_value stockade_value;
@@ -88,6 +91,9 @@ const char *stockade_error_message(const stockade_error *error);
 int stockade_error_status(const stockade_error *error);
 /* A list of the names of the functions that were running at a trap, innermost first. */
 STOCKADE_CHECK stockade_error *stockade_error_backtrace(const stockade_error *error, stockade_value *result);
+/* A trap's crash report, as text to print or in full as JSON. Null for another kind of error. */
+STOCKADE_CHECK stockade_error *stockade_error_report(const stockade_error *error, bool as_json,
+                                                     stockade_value *result);
 void stockade_error_free(stockade_error *error);
 
 /* For a function of yours to return. Like any error that it returns, this is no longer yours, stops the
@@ -593,6 +599,43 @@ void stockade_builder_polyglot_value(stockade_builder *builder, const char *name
                                      const stockade_value *value);
 STOCKADE_CHECK stockade_error *stockade_polyglot_value(stockade_isolate *isolate, const char *name,
                                                        stockade_value *result);
+
+/* ---- Looking at a live guest ------------------------------------------------------------------------- */
+
+/* Text about this thread's thread-locals, and in a function of yours its backtrace. */
+STOCKADE_CHECK stockade_error *stockade_thread_report(stockade_isolate *isolate, bool as_json,
+                                                      stockade_value *result);
+/* Where this thread's copy of a thread-local is; and how far each copy is from its thread pointer. */
+STOCKADE_CHECK stockade_error *stockade_thread_local(stockade_isolate *isolate, const char *name,
+                                                     stockade_pointer *result);
+STOCKADE_CHECK stockade_error *stockade_thread_local_offset(const stockade_module *module, const char *name,
+                                                            int64_t *result);
+
+/* Lets any thread look at the isolate, until that is reset or freed. */
+STOCKADE_CHECK stockade_error *stockade_inspector_new(stockade_isolate *isolate, stockade_inspector **result);
+/* A list with a thread report for each thread that is running guest code or waiting in a system call. */
+STOCKADE_CHECK stockade_error *stockade_inspector_threads(const stockade_inspector *inspector, bool as_json,
+                                                          stockade_value *result);
+void stockade_inspector_free(stockade_inspector *inspector);
+
+/* ---- Profiling --------------------------------------------------------------------------------------- */
+
+/* Records each crossing in this process until the profiler is freed, and samples the guests' stacks `rate`
+ * times a second: 1000 is usual, and 0 is never. */
+STOCKADE_CHECK stockade_error *stockade_profiler_start(uint32_t rate, stockade_profiler **result);
+/* All that it has recorded. With `resets`, it then starts again from zero. */
+STOCKADE_CHECK stockade_error *stockade_profiler_read(const stockade_profiler *profiler, bool resets,
+                                                      stockade_profile **result);
+void stockade_profiler_free(stockade_profiler *profiler);
+
+/* A table to print, or JSON. */
+STOCKADE_CHECK stockade_error *stockade_profile_describe(const stockade_profile *profile, bool as_json,
+                                                         stockade_value *result);
+/* The ending of `path` chooses the format: .txt, .json, .html, .pftrace or .folded. */
+STOCKADE_CHECK stockade_error *stockade_profile_write(const stockade_profile *profile, const char *path);
+void stockade_profile_free(stockade_profile *profile);
+/* In a function of yours: gives the current call this name in a profile. */
+STOCKADE_CHECK stockade_error *stockade_profile_as(stockade_isolate *isolate, const char *name);
 
 #undef STOCKADE_CHECK
 

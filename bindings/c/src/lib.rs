@@ -14,6 +14,7 @@ mod isolate;
 mod memory;
 mod module;
 mod object;
+mod profiler;
 mod source;
 mod streams;
 mod typed;
