@@ -25,7 +25,7 @@ for package; do
             ;;
         npm)
             rm -f "$dist"/*.tgz
-            (cd bindings/node && npm pack --loglevel=warn --pack-destination "$dist")
+            npm pack ./bindings/node --loglevel=warn --pack-destination "$dist"
             ;;
         *)
             echo "dist: there is no package $package; choose from: archive wheel npm" >&2

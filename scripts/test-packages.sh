@@ -84,7 +84,7 @@ test_archive() {
     prints 3 PATH="$PWD/prefix/bin:/usr/bin" ./static-host
 
     as_new_user ./linked build -o hello.stk hello.c
-    fails_with "apt-get install clang-22" PATH=/nowhere ./linked run --no-cache hello.c
+    fails_with "apt-get install clang-22" PATH=/nowhere ./linked run hello.c
     rm -r prefix/lib
     prints "Hello from the sandbox" PATH=/nowhere ./linked run hello.stk
 }
@@ -146,6 +146,8 @@ for step; do
     (
         cd "$scratch/$step"
         export XDG_DATA_HOME=$PWD/data STOCKADE_CACHE=$PWD/cache
+        # The trace must stay out of the output that the checks read.
+        exec {BASH_XTRACEFD}>&2
         set -x
         "test_$step"
     ) >"$work/$step.log" 2>&1 </dev/null &
