@@ -3,11 +3,11 @@
 # the LLVM that the build uses. `check` changes nothing: it prints that LLVM's folder, or else the
 # command that installs what a build lacks.
 #
-# Usage: scripts/setup.sh check|build|test|projects|conformance
+# Usage: scripts/setup.sh check|build|test|lldb|projects|conformance
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-readonly purpose=${1:?say what to set up: build, test, projects or conformance}
+readonly purpose=${1:?say what to set up: build, test, bench, projects or conformance}
 readonly llvm_version=22
 missing_packages=()
 
@@ -98,12 +98,19 @@ case $purpose in
         need "pkg-config" pkgconf has pkg-config
         need "CMake" cmake has cmake
         ;;
+    page) need "Chromium" chromium has chromium ;;
     projects)
         need "CMake" cmake has cmake
         need "Meson" meson has meson
         need "Tcl" tcl has tclsh
         need "bzip2 and xz" "bzip2 xz-utils" hash bzip2 xz
         need "Ninja" ninja-build has ninja
+        ;;
+    lldb) need "lldb" "lldb-$llvm_version" llvm_has bin/lldb ;;
+    bench)
+        need "gdb" gdb has gdb
+        need "AddressSanitizer" "libclang-rt-$llvm_version-dev" \
+            llvm_has "lib/clang/$llvm_version/include/sanitizer/asan_interface.h"
         ;;
     conformance)
         need "Csmith" "csmith libcsmith-dev" test -e /usr/include/csmith/csmith.h

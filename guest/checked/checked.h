@@ -124,8 +124,8 @@ struct trailer *__stockade_check_block_at(uint32_t address, struct object *objec
 bool __stockade_check_find_freed(uint64_t pointer, struct object *object, uint32_t *freeing_site);
 
 // report.c
-__attribute__((cold, nothrow)) _Noreturn void __stockade_check_report(uint64_t root, uint64_t pointer,
-                                                                      uint64_t size, enum action action);
+__attribute__((cold)) KEEPS_REGISTERS _Noreturn void
+__stockade_check_report(uint64_t root, uint64_t pointer, uint64_t size, enum action action);
 
 INLINE void check(const void *pointer, size_t size, enum action action) {
     if (!LIKELY(size <= __stockade_check_room(pointer)))

@@ -32,6 +32,8 @@ enum {
     BLOCK_TAGS = 16381,
     BLOCK_TAGS_OF_A_THREAD = 4093,
     LARGE_BLOCK_TAGS = 1021,
+    LEAST_SIZE_WORTH_KEEPING = 512,
+    MOST_TAGS_SKIPPED = 32,
     // The table forgets a freed block when its tag comes round again. The first few of each site are kept.
     ARCHIVED_PER_SITE = 16,
     ARCHIVE_SIZE = 2048,
@@ -65,6 +67,17 @@ __attribute__((noinline)) static void start_round_of_tags(void) {
     if (!tags.number) tags.number = ++thread_count;
     tags.next = FIRST_BLOCK_TAG + (tags.number - 1) % 4 * 4096;
     tags.end = tags.next + (thread_count == 1 ? BLOCK_TAGS : BLOCK_TAGS_OF_A_THREAD);
+}
+
+INLINE uint32_t next_tag(void) {
+    if (!LIKELY(tags.next != tags.end)) start_round_of_tags();
+    return tags.next++;
+}
+
+// To find such a block again costs a read of its far end, which is seldom in the cache.
+INLINE bool is_worth_keeping(uint32_t tag) {
+    uint64_t start = __stockade_check_bounds[tag].start;
+    return !(start & ENDED) && __stockade_check_bounds[tag].end - start >= LEAST_SIZE_WORTH_KEEPING;
 }
 
 INLINE struct trailer *trailer_of(void *memory, const mi_page_t *page) {
@@ -108,8 +121,9 @@ INLINE void *protect(void *memory, void *start, size_t size) {
     if (!memory) return NULL;
     const mi_page_t *page = mi_checked_ptr_page(memory);
     if (!LIKELY(page)) return protect_large(memory, start, size);
-    if (!LIKELY(tags.next != tags.end)) start_round_of_tags();
-    uint32_t tag = tags.next++;
+    uint32_t tag = next_tag();
+    for (int tries = 0; !LIKELY(!is_worth_keeping(tag)) && tries < MOST_TAGS_SKIPPED; tries++)
+        tag = next_tag();
     struct trailer *trailer = trailer_of(memory, page);
     if (start != memory) *shift_of(trailer) = (char *)start - (char *)memory;
     *trailer = (struct trailer){

@@ -18,7 +18,7 @@ struct stack_link {
 _Alignas(64) struct bounds __stockade_check_bounds[TAG_COUNT];
 _Thread_local uint32_t __stockade_check_site, __stockade_check_stack_count;
 
-static _Atomic uint32_t largest_stack_object;
+static _Atomic uint32_t largest_stack_object = LARGEST_SMALL_STACK_OBJECT;
 
 INLINE struct stack_header *header_of(uint64_t start) { return (struct stack_header *)untagged(start) - 1; }
 
@@ -80,7 +80,7 @@ __attribute__((always_inline)) bool __stockade_check_find(uint64_t pointer, stru
 // Programs may keep bits of their own above the tag.
 INLINE uint64_t without_top_bits(uint64_t pointer) { return tagged(untagged(pointer), tag_of(pointer)); }
 
-__attribute__((noinline)) static size_t room_after_miss(uint64_t pointer) {
+__attribute__((noinline, cold)) KEEPS_REGISTERS size_t __stockade_check_room_after_miss(uint64_t pointer) {
     struct object object;
     pointer = without_top_bits(pointer);
     if (!__stockade_check_find(pointer, &object)) return 0;
@@ -90,13 +90,15 @@ __attribute__((noinline)) static size_t room_after_miss(uint64_t pointer) {
 
 __attribute__((always_inline)) size_t __stockade_check_room(const void *address) {
     uint64_t pointer = (uint64_t)address, end = bounds_of(pointer)->end;
-    if (LIKELY(pointer >= bounds_of(pointer)->start && (int64_t)pointer < (int64_t)end)) return end - pointer;
-    return room_after_miss(pointer);
+    if (LIKELY(pointer >= bounds_of(pointer)->start) && LIKELY((int64_t)pointer < (int64_t)end))
+        return end - pointer;
+    return __stockade_check_room_after_miss(pointer);
 }
 
 // The code computed the address as `root + offset`. It must be inside an object with its tag, and if the
 // root is inside an object, then inside that one. A root that has left its object says nothing.
-INLINE void check_after_miss(uint64_t root, uint64_t offset, uint64_t size, enum action action) {
+__attribute__((noinline)) KEEPS_REGISTERS void __stockade_check_any(uint64_t root, uint64_t offset,
+                                                                    uint64_t size, enum action action) {
     uint64_t pointer = without_top_bits(root + offset);
     struct object object;
     if (size == 0) return;
@@ -112,6 +114,19 @@ fail:
     __stockade_check_report(root, pointer, size, action);
 }
 
+// Most misses are of a small block, when more are in use than there are tags. This needs few registers.
+INLINE void check_after_miss(uint64_t root, uint64_t offset, uint64_t size, enum action action) {
+    uint64_t pointer = root + offset, end = bounds_of(root)->end;
+    struct object object;
+    // An earlier access of the same test may have filled the entry.
+    if (pointer >= bounds_of(root)->start && (int64_t)pointer < (int64_t)end && size <= end - pointer) return;
+    if (LIKELY(tag_of(root) >= FIRST_BLOCK_TAG && tag_of(root) == pointer >> 32)) {
+        const struct trailer *trailer = __stockade_check_block_at(pointer, &object);
+        if (LIKELY(trailer && trailer->is_live && holds(object, pointer, size))) return remember(object);
+    }
+    __stockade_check_any(root, offset, size, action);
+}
+
 KEEPS_REGISTERS void __stockade_check_read(uint64_t root, uint64_t offset, uint64_t size) {
     check_after_miss(root, offset, size, READ);
 }
@@ -120,14 +135,10 @@ KEEPS_REGISTERS void __stockade_check_write(uint64_t root, uint64_t offset, uint
     check_after_miss(root, offset, size, WRITE);
 }
 
-// For the host, before it reads or writes for the guest.
-void __stockade_entry_check_access(const void *pointer, size_t size, bool writes) {
-    check(pointer, size, writes ? WRITE : READ);
-}
-
 INLINE void begin(struct object object) {
     *header_of(object.start) = (struct stack_header){~object.start, object.size, object.site};
     remember(object);
+    if (LIKELY(object.size <= LARGEST_SMALL_STACK_OBJECT)) return;
     for (uint32_t largest = largest_stack_object; object.size > largest;)
         if (__c11_atomic_compare_exchange_weak(&largest_stack_object, &largest, object.size, __ATOMIC_RELAXED,
                                                __ATOMIC_RELAXED))

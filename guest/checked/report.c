@@ -146,7 +146,8 @@ static int64_t offset_in(struct object object, uint64_t pointer, bool is_in_anot
                          : (int64_t)(pointer - object.start);
 }
 
-void __stockade_check_report(uint64_t root, uint64_t pointer, uint64_t size, enum action action) {
+KEEPS_REGISTERS void __stockade_check_report(uint64_t root, uint64_t pointer, uint64_t size,
+                                             enum action action) {
     struct text text = {0};
     struct object other;
     struct origin origin = origin_of(root);

@@ -50,8 +50,7 @@ INLINE int compare(typeof(strncmp) *routine, const char *left, const char *right
     size_t room = least(left_room, right_room);
     const char *shorter = room == left_room ? left : right;
     int order = routine(left, right, least(room, limit));
-    if (order == 0 && room < limit && !(room && shorter[room - 1] == 0) &&
-        UNCHECKED(strnlen)(shorter, room) == room)
+    if (order == 0 && room < limit && UNCHECKED(strnlen)(shorter, room) == room)
         report_overrun(shorter, room);
     return order;
 }

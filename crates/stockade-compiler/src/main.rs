@@ -67,11 +67,9 @@ fn build_image(
     let wanted = (recipe.kind == Kind::Program).then_some(main);
     let merged = input::merge(inputs, wanted)?;
     let module = &merged.module;
+    check::agree(module, &mut recipe);
     recipe.bitcode = module.to_bitcode();
 
-    if recipe.checks == Checks::None && check::is_requested(module) {
-        recipe.checks = Checks::Memory;
-    }
     let is_checked = recipe.checks != Checks::None;
 
     let sysroot_files = link::read_sysroot(sysroot, processor, is_checked)?;

@@ -98,10 +98,16 @@ fn check_table(file: &str, flags: &str, least_count: usize) {
         workspace.run(&format!("stockade build --checked {level} {flags} -o table.stk {file}")).succeeds();
         assert_eq!(workspace.run("stockade run table.stk").stdout.lines().count(), cases.len());
         for (name, phrases) in &cases {
-            let [bug, twin] =
-                ["bug", "twin"].map(|version| workspace.run(&format!("stockade run table.stk {name} {version}")));
-            if bug.status != 139 || phrases.is_empty() || !phrases.iter().all(|phrase| says(&bug.stderr, phrase)) {
-                faults.push(format!("{name} {level}: expected {phrases:?}, got {}: {}", bug.status, bug.stderr));
+            let [bug, twin] = ["bug", "twin"]
+                .map(|version| workspace.run(&format!("stockade run table.stk {name} {version}")));
+            if bug.status != 139
+                || phrases.is_empty()
+                || !phrases.iter().all(|phrase| says(&bug.stderr, phrase))
+            {
+                faults.push(format!(
+                    "{name} {level}: expected {phrases:?}, got {}: {}",
+                    bug.status, bug.stderr
+                ));
             }
             if twin.status != 0 || !twin.stderr.is_empty() {
                 faults.push(format!("the twin of {name} {level}: {}: {}", twin.status, twin.stderr));
@@ -116,7 +122,10 @@ fn says(report: &str, phrase: &Phrase) -> bool {
     match phrase {
         Phrase::Words(words) => report.contains(words),
         Phrase::Access { file, line } => {
-            let places = report.match_indices(&format!("{file}:")).map(|(at, _)| report.split_at(at)).collect::<Vec<_>>();
+            let places = report
+                .match_indices(&format!("{file}:"))
+                .map(|(at, _)| report.split_at(at))
+                .collect::<Vec<_>>();
             let is_of_object = |before: &str| {
                 let clause = before.rsplit([';', '\n']).next().unwrap_or_default();
                 ["allocated ", "freed at", "declared "].iter().any(|verb| clause.contains(verb))
@@ -142,7 +151,9 @@ fn expectations(file: &str, source: &str) -> Vec<(String, Vec<Phrase>)> {
             text.strip_prefix("CASE(").or_else(|| text.strip_prefix("unsafe fn "))?.split([')', '<']).next()
         })?;
         let phrases = paragraph.iter().flat_map(|&(line, text)| match text.split_once("//: ") {
-            Some((_, verb @ ("allocated" | "freed"))) => vec![Phrase::Words(format!("{verb} at {file}:{line}"))],
+            Some((_, verb @ ("allocated" | "freed"))) => {
+                vec![Phrase::Words(format!("{verb} at {file}:{line}"))]
+            }
             Some((_, words)) => vec![Phrase::Words(words.into()), Phrase::Access { file: file.into(), line }],
             None => Vec::new(),
         });

@@ -2,6 +2,8 @@
 
 use crate::llvm::{Builder, DataLayout, Opcode, TypeKind, Value};
 
+/// An offset or a size from here on counts as unknown, so that no sum of them can overflow.
+pub const FAR: i64 = 1 << 40;
 /// How many operations deep the search for a value's range goes.
 const RANGE_DEPTH: u32 = 4;
 

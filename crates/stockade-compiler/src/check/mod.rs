@@ -33,13 +33,19 @@ const UNCHECKED: &str = "disable_sanitizer_instrumentation";
 /// These read a word at a time, and so past the end of a string. They copy it with checked functions.
 const OVERREADING_FUNCTIONS: [&str; 3] = ["mbsrtowcs", "memccpy", "strlcpy"];
 
-/// Whether some of `module` was compiled with `--checked`.
-pub fn is_requested(module: &Module) -> bool {
+/// Makes `recipe` checked if some of `module` asks for that, and the reverse, so that a rebuild stays checked.
+pub fn agree(module: &Module, recipe: &mut Recipe) {
     let asks = |function: &Value| {
         let attributes = function.attributes(Place::Function).into_iter();
         attributes.filter_map(|attribute| attribute.as_text()).any(|(key, _)| key == CHECKED_ATTRIBUTE)
     };
-    module.defined_functions().iter().any(asks)
+    let functions = module.defined_functions();
+    if recipe.checks != Checks::None {
+        let mark = module.context().text_attribute(CHECKED_ATTRIBUTE, "");
+        functions.into_iter().for_each(|function| function.add_attribute(Place::Function, mark));
+    } else if functions.iter().any(asks) {
+        recipe.checks = Checks::Memory;
+    }
 }
 
 pub fn before_optimising(module: &Module, processor: &Processor, recipe: &Recipe) -> Result<()> {
@@ -88,7 +94,7 @@ pub fn after_optimising(
     machine.run_passes(module, "function(unreachableblockelim)")?;
     let mut runtime = Runtime::new(module);
     pins::remove(module, pins::BOUNDS);
-    let mut objects = Objects::of_program(module);
+    let mut objects = Objects::of_optimised_program(module);
     for function in module.defined_functions() {
         keep_library_calls(function);
         if function.attribute(Place::Function, UNCHECKED).is_none() {

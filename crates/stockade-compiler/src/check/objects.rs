@@ -3,10 +3,12 @@
 //! An access that is computed from such an object's own address is tested against a constant, and needs no
 //! tag. So only the objects whose address goes anywhere else get one.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::accesses::{self, Access};
-use super::address::is_step;
+use super::address::{Address, FAR, is_step};
 use crate::llvm::{Builder, DataLayout, Linkage, Module, Opcode, Place, Value};
 use crate::lower::fixed_object;
 
@@ -17,6 +19,8 @@ pub struct Objects {
     pub layout: DataLayout,
     /// Whether they are the sysroot's.
     are_trusted: bool,
+    /// The parameters that are only accessed at constant offsets, and the bytes that those accesses cover.
+    extents: FxHashMap<Value, Option<Range<i64>>>,
     /// In the module's order.
     pub escaping_globals: Vec<Value>,
     /// For each object that is about to get a tag, its direct accesses and their offsets.
@@ -46,7 +50,15 @@ pub enum Kind {
 
 impl Objects {
     pub fn of_program(module: &Module) -> Self {
-        let mut objects = Self { are_trusted: false, ..Self::of_library(module) };
+        Self { are_trusted: false, ..Self::of_library(module) }
+    }
+
+    /// Also finds the globals that need a tag. Call before any test is written.
+    pub fn of_optimised_program(module: &Module) -> Self {
+        let mut objects = Self::of_program(module);
+        for parameter in module.defined_functions().into_iter().flat_map(Value::parameters) {
+            objects.extent_of_parameter(parameter);
+        }
         let needs_tag = |&global: &Value| {
             matches!(objects.root(global), Root::Object { kind: Kind::Global, .. })
                 && can_carry_tag(global)
@@ -59,8 +71,8 @@ impl Objects {
     }
 
     pub fn of_library(module: &Module) -> Self {
-        let (escaping_globals, direct_accesses) = Default::default();
-        Self { layout: module.data_layout(), are_trusted: true, escaping_globals, direct_accesses }
+        let (extents, escaping_globals, direct_accesses) = Default::default();
+        Self { layout: module.data_layout(), are_trusted: true, extents, escaping_globals, direct_accesses }
     }
 
     pub fn root(&self, root: Value) -> Root {
@@ -108,19 +120,37 @@ impl Objects {
         locals
     }
 
-    pub fn escapes(&self, pointer: Value) -> bool {
-        pointer.users().into_iter().any(|user| {
-            if is_step(user) {
-                return self.escapes(user);
-            }
-            let is_harmless = |name: String| HARMLESS_INTRINSICS.iter().any(|start| name.starts_with(start));
-            if user.has_opcode(Opcode::LLVMICmp) || user.intrinsic().is_some_and(is_harmless) {
-                return false;
-            }
-            let accesses = accesses::plain(self.layout, user);
-            let uses = user.operands().into_iter().filter(|&operand| operand == pointer).count();
-            uses > accesses.iter().filter(|access| access.pointer == pointer).count()
+    /// Whether any code might use the address of `object` in a way that only a tag could check.
+    pub fn escapes(&self, object: Value) -> bool {
+        let Root::Object { size, .. } = self.root(object) else { return true };
+        let fits = |parameter: Value, offset: Option<i64>| {
+            let extent = self.extents.get(&parameter).cloned().flatten().zip(offset);
+            extent.is_some_and(|(extent, at)| extent.start + at >= 0 && extent.end + at <= size as i64)
+        };
+        !uses_of(self.layout, object, Some(0)).into_iter().all(|(what, offset)| match what {
+            Use::Access(_) => true,
+            Use::Passed(parameter) => fits(parameter, offset),
+            Use::Other => false,
         })
+    }
+
+    fn extent_of_parameter(&mut self, parameter: Value) -> Option<Range<i64>> {
+        if let Some(known) = self.extents.get(&parameter) {
+            return known.clone();
+        }
+        // This is what a recursive call sees.
+        self.extents.insert(parameter, None);
+        let uses = uses_of(self.layout, parameter, Some(0));
+        let extent = uses.into_iter().try_fold(0..0, |all: Range<i64>, (what, offset)| {
+            let part = match what {
+                Use::Access(size) => 0..size.as_signed().filter(|size| (0..FAR).contains(size))?,
+                Use::Passed(inner) => self.extent_of_parameter(inner)?,
+                Use::Other => return None,
+            };
+            Some(all.start.min(part.start + offset?)..all.end.max(part.end + offset?))
+        });
+        self.extents.insert(parameter, extent.clone());
+        extent
     }
 
     /// `offset` is only asked for if the object will get a tag.
@@ -138,6 +168,51 @@ impl Objects {
             access.operand.into_iter().for_each(|operand| access.instruction.set_operand(operand, address));
         }
     }
+}
+
+enum Use {
+    /// Of this size.
+    Access(Value),
+    /// To this parameter of a function in the module.
+    Passed(Value),
+    Other,
+}
+
+/// What is done with `pointer` and the addresses computed from it, each with its offset if that is constant.
+fn uses_of(layout: DataLayout, pointer: Value, offset: Option<i64>) -> Vec<(Use, Option<i64>)> {
+    let mut uses = Vec::new();
+    for user in pointer.users() {
+        if is_step(user) {
+            let sum =
+                offset.zip(Address::constant_step(layout, user)).and_then(|(at, step)| at.checked_add(step));
+            uses.extend(uses_of(layout, user, sum.filter(|sum| (-FAR..FAR).contains(sum))));
+        } else if !is_harmless(user) {
+            let accesses = accesses::plain(layout, user);
+            let callee = user.is_call().then(|| user.callee()).filter(|callee| {
+                callee.is_function()
+                    && !callee.is_declaration()
+                    && callee.content_type() == user.call_signature()
+            });
+            let parameters = callee.map(Value::parameters).unwrap_or_default();
+            for (index, _) in (0..).zip(user.operands()).filter(|&(_, operand)| operand == pointer) {
+                let access = accesses.iter().find(|access| access.operand == Some(index));
+                let passed =
+                    || parameters.get(index as usize).map_or(Use::Other, |&parameter| Use::Passed(parameter));
+                uses.push((access.map_or_else(passed, |access| Use::Access(access.size)), offset));
+            }
+        }
+    }
+    uses
+}
+
+/// A comparison is, because an object whose address goes nowhere is equal to no other pointer.
+fn is_harmless(user: Value) -> bool {
+    // Rust's `black_box` and its like.
+    let is_barrier = user.is_call()
+        && user.value_type().is_void()
+        && user.callee().as_inline_assembly().is_some_and(|(text, _)| text.is_empty());
+    let is_listed = |name: String| HARMLESS_INTRINSICS.iter().any(|start| name.starts_with(start));
+    is_barrier || user.has_opcode(Opcode::LLVMICmp) || user.intrinsic().is_some_and(is_listed)
 }
 
 /// The thread-local whose address `root` is, or else `root`.

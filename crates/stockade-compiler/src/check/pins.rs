@@ -170,7 +170,9 @@ impl Survey {
         {
             return Some(LIFETIME);
         }
-        let is_array = alloca.allocated_type().kind() == TypeKind::LLVMArrayTypeKind;
+        // rustc gives every local the type of an array of bytes.
+        let is_array = alloca.allocated_type().kind() == TypeKind::LLVMArrayTypeKind
+            && rustc_demangle::try_demangle(&alloca.block().function().name()).is_err();
         (uses.may_leave(size) || uses.is_handed_on || (is_array && uses.is_stored)).then_some(BOUNDS)
     }
 
@@ -214,6 +216,7 @@ impl Survey {
             Some(Opcode::LLVMPHI | Opcode::LLVMSelect | Opcode::LLVMInsertValue) => {
                 self.follow(user, offset, uses, seen);
             }
+            _ if is_pin(user) => self.follow(user, offset, uses, seen),
             Some(Opcode::LLVMPtrToInt) => {
                 uses.is_handed_on = true;
                 self.follow(user, offset, uses, seen);
@@ -227,7 +230,7 @@ impl Survey {
                 uses.is_stored_outside |= !place.has_opcode(Opcode::LLVMAlloca) && !is_pin(place);
                 uses.is_stored_in_global |= place.is_variable();
             }
-            _ if user.is_function_call() && accesses.is_empty() && !is_pin(user) => {
+            _ if user.is_function_call() && accesses.is_empty() => {
                 let callee = user.callee();
                 if !callee.is_function() || callee.is_declaration() {
                     uses.is_handed_on = true;
@@ -292,6 +295,7 @@ impl Survey {
         while let Some(from) = pending.pop() {
             let matters = |at: &Value| {
                 users.contains(at)
+                    && !is_pin(*at)
                     && lifetime_marker(*at) != Some(false)
                     && (at.is_call() || matches!(at.opcode(), Some(Opcode::LLVMLoad | Opcode::LLVMStore)))
             };

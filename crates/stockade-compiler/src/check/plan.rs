@@ -8,13 +8,10 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::accesses::{self, Access};
-use super::address::{Address, Base};
+use super::address::{Address, Base, FAR};
 use super::objects::{Objects, Root};
 use crate::llvm::{Block, Module, Place, Value};
 use crate::lower::lifetime_marker;
-
-/// Accesses further than this from their base are tested alone, so that sums of offsets cannot overflow.
-const FAR: i64 = 1 << 40;
 
 pub struct Located {
     pub access: Access,

@@ -49,7 +49,9 @@ pub fn tag(runtime: &mut Runtime, objects: &mut Objects, function: Value, locals
     let returns_twice = |at: &Value| at.is_call() && at.attribute(Place::Function, "returns_twice").is_some();
     let keeps_scopes = !instructions.iter().any(returns_twice);
     let body = instructions.iter().find(|at| !at.has_opcode(Opcode::LLVMAlloca));
-    let builder = Builder::before(*body.expect("a block ends in a terminator"));
+    // A place that stays, as the first instruction may be a marker that goes.
+    let place = Builder::before(*body.expect("a block ends in a terminator")).freeze(function);
+    let builder = Builder::before(place);
     // The optimiser moves arithmetic on an address out of its scope, so the tag is the same for the whole call.
     let first_number = take_numbers(runtime, &builder, fixed.len() as u64);
     let (context, exits) = (builder.context, exits(function));
@@ -82,6 +84,7 @@ pub fn tag(runtime: &mut Runtime, objects: &mut Objects, function: Value, locals
         objects.restore_direct_accesses(old, untagged);
         old.replace_with(untagged);
     }
+    place.erase();
 }
 
 pub fn site_of(runtime: &mut Runtime, object: Value) -> Value {

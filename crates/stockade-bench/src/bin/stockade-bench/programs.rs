@@ -10,7 +10,7 @@ use stockade_bench::Project;
 use crate::Settings;
 use crate::process::{Run, measure};
 use crate::statistics::{Spread, geometric_mean};
-use crate::workloads::{GROUPS, Group, Workload};
+use crate::workloads::{GROUPS, Group, Variant, Workload};
 
 /// The target for peak memory is this factor times native's, plus the allowance.
 const MEMORY_FACTOR: f64 = 1.25;
@@ -36,7 +36,7 @@ pub fn run(project: &Project, names: &[&str], settings: &Settings) -> Result<()>
         );
         let mut ratios = Vec::new();
         for workload in &workloads {
-            match compare(project, workload, &folder, settings) {
+            match compare(project, workload, &folder, settings.rounds, Variant::Plain) {
                 Ok(rounds) => ratios.push(print_row(group, workload, &rounds)),
                 Err(error) => {
                     println!("{:<20} FAILED: {error:#}", workload.name());
@@ -58,15 +58,15 @@ pub fn run(project: &Project, names: &[&str], settings: &Settings) -> Result<()>
 }
 
 /// A native run and a sandboxed one, close together in time.
-struct Round {
-    native: Run,
-    sandboxed: Run,
+pub struct Round {
+    pub native: Run,
+    pub sandboxed: Run,
 }
 
-fn compare(project: &Project, workload: &Workload, folder: &Path, settings: &Settings) -> Result<Vec<Round>> {
-    let mut native = Command::new(workload.build_native(project, folder).context("native build")?);
+pub fn compare(project: &Project, workload: &Workload, folder: &Path, count: usize, variant: Variant) -> Result<Vec<Round>> {
+    let mut native = Command::new(workload.build_native(project, folder, variant).context("native build")?);
     let mut sandboxed = project.stockade(&folder.join("cache"));
-    sandboxed.args(["run", "--dir", "."]).arg(workload.build_image(project, folder)?);
+    sandboxed.args(["run", "--dir", "."]).arg(workload.build_image(project, folder, variant)?);
 
     let scratch = folder.join("scratch");
     if scratch.exists() {
@@ -77,7 +77,7 @@ fn compare(project: &Project, workload: &Workload, folder: &Path, settings: &Set
     sandboxed.current_dir(&scratch);
 
     let mut rounds = Vec::new();
-    for index in 0..=settings.rounds {
+    for index in 0..=count {
         // The sides take turns to go first. Fields are evaluated in the order written.
         let round = if index % 2 == 0 {
             Round { native: measure(&mut native)?, sandboxed: measure(&mut sandboxed)? }

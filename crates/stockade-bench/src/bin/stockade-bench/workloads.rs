@@ -62,8 +62,44 @@ pub struct Workload {
     flags: &'static [&'static str],
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Variant {
+    Plain,
+    /// `--checked` for an image, and AddressSanitizer for a native build.
+    Checked,
+    /// `--debug` for an image, and `-O0 -g` for a native build.
+    Debug,
+}
+
+/// The command that compiles and links sources in the language of `file`, as one optimised whole.
+pub fn native_compiler(project: &Project, file: &str, level: u8, variant: Variant) -> Result<Command> {
+    const CLANG_FLAGS: [&str; 5] = ["-march=native", "-flto", "-fuse-ld=lld", "-Wall", "-Werror"];
+    const RUSTC_FLAGS: [&str; 3] = ["-Ctarget-cpu=native", "-Clto=fat", "-Ccodegen-units=1"];
+    let is_sanitized = variant == Variant::Checked;
+    if file.ends_with(".rs") {
+        let mut command = project.rustc()?;
+        command.arg("--edition=2024").arg(format!("-Copt-level={level}")).args(RUSTC_FLAGS);
+        if is_sanitized {
+            // The option is unstable, and a stable toolchain has no runtime for it, so clang links its own.
+            command.env("RUSTC_BOOTSTRAP", "1").args(["-Zsanitizer=address", "-Zexternal-clangrt"]);
+            command.args(["-Cunsafe-allow-abi-mismatch=sanitizer", "-Clink-arg=-fsanitize=address"]);
+            command.arg(format!("-Clinker={}", project.llvm_tool("clang")?.get_program().display()));
+        }
+        return Ok(command);
+    }
+    let mut command = project.llvm_tool(if file.ends_with(".cpp") { "clang++" } else { "clang" })?;
+    command.arg(format!("-O{level}")).args(CLANG_FLAGS).args(is_sanitized.then_some("-fsanitize=address"));
+    if file.ends_with(".cpp") {
+        // The system's shared libc++ may be older than its headers.
+        command.args(["-stdlib=libc++", "-static-libstdc++", "-l:libc++abi.a"]);
+    } else {
+        command.arg("-lm");
+    }
+    Ok(command)
+}
+
 impl Workload {
-    const fn alone(driver: &'static str) -> Self {
+    pub const fn alone(driver: &'static str) -> Self {
         Self { driver, library: &[], flags: &[] }
     }
 
@@ -72,37 +108,24 @@ impl Workload {
     }
 
     /// Builds an image in `folder`. Stockade's own cache makes that quick when nothing has changed.
-    pub fn build_image(&self, project: &Project, folder: &Path) -> Result<PathBuf> {
-        let image = folder.join(self.name()).with_extension("stk");
+    pub fn build_image(&self, project: &Project, folder: &Path, variant: Variant) -> Result<PathBuf> {
+        let image = self.path(folder, variant).with_extension("stk");
         let mut command = project.stockade(&folder.join("cache"));
-        command.arg("build").arg(if self.driver.ends_with(".rs") { "-O3" } else { "-O2" });
+        command.arg("build").arg(format!("-O{}", self.level()));
+        command.args((variant == Variant::Checked).then_some("--checked"));
+        command.args((variant == Variant::Debug).then_some("--debug"));
         self.add_sources(project, command.arg("-o").arg(&image))?;
         output_of(&mut command)?;
         Ok(image)
     }
 
     /// Builds a native executable in `folder`, unless the same tool has built it from the same sources.
-    pub fn build_native(&self, project: &Project, folder: &Path) -> Result<PathBuf> {
-        const CLANG_FLAGS: [&str; 6] = ["-O2", "-march=native", "-flto", "-fuse-ld=lld", "-Wall", "-Werror"];
-        let mut command;
-        if self.driver.ends_with(".rs") {
-            command = project.rustc()?;
-            command.args([
-                "--edition=2024",
-                "-Copt-level=3",
-                "-Ctarget-cpu=native",
-                "-Clto=fat",
-                "-Ccodegen-units=1",
-            ]);
-        } else if self.driver.ends_with(".cpp") {
-            command = project.llvm_tool("clang++")?;
-            // The system's shared libc++ may be older than its headers.
-            command.args(CLANG_FLAGS).args(["-stdlib=libc++", "-static-libstdc++", "-l:libc++abi.a"]);
-        } else {
-            command = project.llvm_tool("clang")?;
-            command.args(CLANG_FLAGS).arg("-lm");
-        }
-        let executable = folder.join(self.name());
+    pub fn build_native(&self, project: &Project, folder: &Path, variant: Variant) -> Result<PathBuf> {
+        let is_debug = variant == Variant::Debug;
+        let mut command =
+            native_compiler(project, self.driver, if is_debug { 0 } else { self.level() }, variant)?;
+        command.args(is_debug.then_some("-g"));
+        let executable = self.path(folder, variant);
         self.add_sources(project, command.arg("-o").arg(&executable))?;
 
         let mut hasher = DefaultHasher::new();
@@ -117,6 +140,19 @@ impl Workload {
             fs::write(stamp, fingerprint)?;
         }
         Ok(executable)
+    }
+
+    fn level(&self) -> u8 {
+        if self.driver.ends_with(".rs") { 3 } else { 2 }
+    }
+
+    fn path(&self, folder: &Path, variant: Variant) -> PathBuf {
+        let ending = match variant {
+            Variant::Plain => "",
+            Variant::Checked => "-checked",
+            Variant::Debug => "-debug",
+        };
+        folder.join(format!("{}{ending}", self.name()))
     }
 
     fn add_sources(&self, project: &Project, command: &mut Command) -> Result<()> {

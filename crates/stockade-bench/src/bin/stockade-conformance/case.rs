@@ -42,7 +42,7 @@ impl Case {
         self.folder.join("failure").exists()
     }
 
-    pub fn run(&self, project: &Project, level: u8) -> Result<Outcome> {
+    pub fn run(&self, project: &Project, settings: &crate::Settings) -> Result<Outcome> {
         let Some(expected) = self.expected_output(project)? else { return Ok(Outcome::FailsNatively) };
         // Some programs make temporary files, so this folder stands in for /tmp. It holds the cache too.
         let scratch = self.folder.join("scratch");
@@ -50,12 +50,13 @@ impl Case {
         let mut command = project.stockade(&scratch.join("cache"));
         command.args([
             "run",
-            &format!("-O{level}"),
+            &format!("-O{}", settings.level),
             "--timeout",
             SANDBOX_TIMEOUT,
             "--dir",
             "scratch/tmp::/tmp",
         ]);
+        command.args(settings.is_checked.then_some("--checked"));
         let output = command.args(&self.arguments).current_dir(&self.folder).stdin(Stdio::null()).output()?;
         fs::remove_dir_all(scratch)?;
 

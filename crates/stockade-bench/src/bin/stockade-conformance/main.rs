@@ -21,6 +21,7 @@ usage: stockade-conformance [OPTIONS] [TEXT]...    runs the cases whose names ho
   --failed     only those that failed when they last ran
   --sample N   only N of each suite, evenly spaced
   --level N    the optimisation level (default 2)
+  --checked    in checked mode; only Csmith, unless a TEXT is given, as many torture tests have memory bugs
   --seed N     the first Csmith seed (default: chosen by the first run, then kept)
   --jobs N     how many run at once";
 
@@ -41,6 +42,7 @@ struct Settings {
     only_failed: bool,
     sample: Option<NonZero<usize>>,
     level: u8,
+    is_checked: bool,
     seed: Option<u64>,
     jobs: NonZero<usize>,
 }
@@ -70,14 +72,22 @@ fn main() -> Result<ExitCode> {
 
 fn parse_arguments() -> Result<Settings> {
     let jobs = std::thread::available_parallelism()?;
-    let mut settings =
-        Settings { filters: Vec::new(), only_failed: false, sample: None, level: 2, seed: None, jobs };
+    let mut settings = Settings {
+        filters: Vec::new(),
+        only_failed: false,
+        sample: None,
+        level: 2,
+        is_checked: false,
+        seed: None,
+        jobs,
+    };
     let mut parser = lexopt::Parser::from_env();
     while let Some(argument) = parser.next()? {
         match argument {
             Long("failed") => settings.only_failed = true,
             Long("sample") => settings.sample = Some(parser.value()?.parse()?),
             Long("level") => settings.level = parser.value()?.parse()?,
+            Long("checked") => settings.is_checked = true,
             Long("seed") => settings.seed = Some(parser.value()?.parse()?),
             Long("jobs") => settings.jobs = parser.value()?.parse()?,
             Long("help") => {
@@ -89,6 +99,9 @@ fn parse_arguments() -> Result<Settings> {
         }
     }
     ensure!(settings.level <= 3, "--level takes 0 to 3");
+    if settings.is_checked && settings.filters.is_empty() {
+        settings.filters.push("csmith/".into());
+    }
     Ok(settings)
 }
 
@@ -101,7 +114,7 @@ fn run_all(project: &Project, cases: &[Case], settings: &Settings) -> Result<Vec
             if index > 0 && index % 200 == 0 {
                 eprintln!("{index} of {} started", cases.len());
             }
-            let outcome = case.run(project, settings.level).with_context(|| case.name.clone())?;
+            let outcome = case.run(project, settings).with_context(|| case.name.clone())?;
             match &outcome {
                 Outcome::Refused(message) => println!("refusal       {}: {message}", case.name),
                 Outcome::Wrong(message) => println!("WRONG RESULT  {}: {message}", case.name),
