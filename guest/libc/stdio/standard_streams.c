@@ -47,6 +47,9 @@ FILE *volatile __stderr_used = &__stderr_FILE;
 // Set in a library. It learns when a standard stream is first written after a flush.
 void (*__stockade_on_output)(void);
 
+// A debugger sets this, so that an editor shows each line as it is printed.
+volatile char __stockade_flushes_lines;
+
 // Readies a stream for writing. Standard output's buffering is decided before its first byte, so that
 // a first line to a pipe waits like all the others.
 int __towrite(FILE *file) {
@@ -58,7 +61,8 @@ int __towrite(FILE *file) {
     }
     if (file == &__stdout_FILE && !(file->flags & F_SVB)) {
         struct winsize window;
-        if (__syscall(SYS_ioctl, file->fd, TIOCGWINSZ, &window) == 0) file->lbf = '\n';
+        if (__stockade_flushes_lines || __syscall(SYS_ioctl, file->fd, TIOCGWINSZ, &window) == 0)
+            file->lbf = '\n';
         file->flags |= F_SVB;
     }
     if (__stockade_on_output && (file == &__stdout_FILE || file == &__stderr_FILE)) __stockade_on_output();
