@@ -21,7 +21,7 @@ endef
 # The rules name paths below target/, whatever the user's Cargo settings say.
 export CARGO_TARGET_DIR := $(CURDIR)/target
 
-.PHONY: build install dist test-packages dev demo test lint test-projects bench conformance
+.PHONY: build install dist test-packages dev demo test lint test-lldb vscode test-page test-projects bench conformance
 .NOTPARALLEL:
 
 ## target/release/stockade and the C library, with their compiler and sysroot in target/lib/stockade.
@@ -57,24 +57,44 @@ demo: build
 test: lint build
 	cargo test $(CARGO_FLAGS) --no-fail-fast
 	$(PYTHON) -m pytest
-	STOCKADE_CACHE=$(CURDIR)/target/test-cache node --test bindings/node/test/*.test.*js
+	STOCKADE_CACHE=$(CURDIR)/target/test-cache node --test bindings/node/test/*.test.*js tests/debugger/*.test.js
 
 lint:
 	scripts/setup.sh test
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 bench/embedding/src/main.rs
-	find tests/projects tests/packages -name "*.rs" -exec rustfmt --check --edition 2024 {} +
+	find tests/debugger tests/projects tests/packages -name "*.rs" -exec rustfmt --check --edition 2024 {} +
 	shellcheck .ci/run scripts/*.sh
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check --exclude '*.md'
 	$(PYTHON) -m mypy
 	node_modules/.bin/eslint --max-warnings 0
 	node_modules/.bin/tsc --project bindings/node
+	node_modules/.bin/tsc --project crates/stockade-profile/src/page
+	node_modules/.bin/tsc --project tests/debugger
+	$(TOOLS)/llvm/bin/clang -fsyntax-only -Wall -Wextra -Werror tests/debugger/programs/*.c tests/debugger/programs/*.cpp
 	$(TOOLS)/llvm/bin/clang -fsyntax-only -Wall -Wextra -Werror bindings/node/test/guests/*.c bindings/node/bench/*.c
 	scripts/vendor-sources.sh
 	$(TOOLS)/llvm/bin/clang -fsyntax-only -Wall -Wextra -Werror -Itarget/sources/libsqlite3-sys/sqlite3 examples/*.c
 	$(TOOLS)/llvm/bin/clang -fsyntax-only -Wall -Wextra -Werror -Ibindings/c/include tests/packages/*.c
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+
+## Checks that lldb shows, for native builds, the values that the debugger's tests expect.
+test-lldb:
+	scripts/setup.sh test
+	scripts/setup.sh lldb
+	node --test tests/debugger/compare-with-lldb.js
+
+## Packs the extension for VS Code as target/stockade.vsix.
+vscode:
+	scripts/setup.sh test
+	cd editors/vscode && npm ci --ignore-scripts --loglevel=error && npm run package -- --out ../../target/stockade.vsix
+
+## Uses the profiler's page in headless Chromium.
+test-page: build
+	scripts/setup.sh test
+	scripts/setup.sh page
+	node --test tests/profiles/page.test.js
 
 ## Builds and tests third-party projects through their own build files.
 test-projects: build

@@ -18,3 +18,10 @@ int write_pages(int value) {
     pages[0][0] = pages[1][0] = pages[2][0] = value;
     return old;
 }
+
+// For the profiler's benchmark only.
+unsigned long compute(unsigned long steps) {
+    unsigned long state = 1;
+    while (steps--) state = state * 6364136223846793005u + (state >> 29);
+    return state;
+}

@@ -14,6 +14,9 @@ use crate::peer::Peer;
 const ROUNDS: usize = 200;
 const CALLS: i32 = 100_000;
 const ISOLATES: i32 = 200;
+/// Long enough for the kernel to move a new thread to the other core.
+const LONG_ROUND: i32 = 30_000_000;
+const LONG_ROUNDS: usize = 7;
 const TARGET: f64 = 0.5;
 
 pub fn compare(module: &Module) -> Result<()> {
@@ -104,32 +107,34 @@ pub fn compare(module: &Module) -> Result<()> {
 
 /// How many more calls two threads make than one.
 pub fn scale(module: &Module) -> Result<()> {
-    const LONG_ROUND: i32 = 2_000_000;
     let (mut first, mut second) = (builder(module).build()?, builder(module).build()?);
     let mut thread = first.thread()?;
     let add = first.export::<(i32, i32), i32>("add")?;
     let work = |context: &mut Context| count_to(LONG_ROUND, |x| Ok(add.call(context, (x, 1))?));
-    let mut with_first = |other: Option<&mut (dyn FnMut() -> Result<i32> + Send)>| {
-        time(LONG_ROUND, || {
-            std::thread::scope(|scope| {
-                let other = other.map(|other| scope.spawn(other));
-                let count = work(&mut first);
-                other.map(|other| other.join().expect("the thread does not panic")).transpose().and(count)
-            })
-        })
-    };
-    let mut best = [f64::MAX; 3];
-    for _ in 0..ROUNDS / 4 {
-        let times = [
-            with_first(None)?,
-            with_first(Some(&mut || work(&mut second)))?,
-            with_first(Some(&mut || work(&mut thread)))?,
-        ];
-        best = std::array::from_fn(|index| best[index].min(times[index]));
-    }
     println!("calls of two threads, over those of one");
-    println!("{:<34}{:>12.2}", "in two isolates", 2.0 * best[0] / best[1]);
-    println!("{:<34}{:>12.2}", "in one isolate", 2.0 * best[0] / best[2]);
+    scaling_row("in two isolates", || work(&mut first), || work(&mut second))?;
+    scaling_row("in one isolate", || work(&mut first), || work(&mut thread))?;
+    let native =
+        || count_to(LONG_ROUND, |x| Ok((0..4).fold(x, |x, _| black_box::<fn(i32) -> i32>(|x| x)(x)) + 1));
+    scaling_row("native calls, with no sandbox", native, native)
+}
+
+fn scaling_row(
+    name: &str,
+    mut first: impl FnMut() -> Result<i32>,
+    mut second: impl FnMut() -> Result<i32> + Send,
+) -> Result<()> {
+    let (mut alone, mut together) = (f64::MAX, f64::MAX);
+    for _ in 0..LONG_ROUNDS {
+        alone = alone.min(time(LONG_ROUND, &mut first)?);
+        together = together.min(time(LONG_ROUND, || {
+            std::thread::scope(|scope| {
+                let other = scope.spawn(&mut second);
+                first().and(other.join().expect("the thread does not panic"))
+            })
+        })?);
+    }
+    println!("{name:<34}{:>12.2}", 2.0 * alone / together);
     Ok(())
 }
 

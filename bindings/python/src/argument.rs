@@ -47,7 +47,13 @@ pub enum Want {
 }
 
 /// A copy that needs no lock.
+#[inline]
 pub fn to_value(instance: &Bound<'_, Instance>, object: &Bound<'_, PyAny>) -> Result<Value> {
+    if object.is_exact_instance_of::<PyInt>()
+        && let Ok(integer) = object.extract::<i64>()
+    {
+        return Ok(integer.into());
+    }
     Value::of(&Argument::new(instance, object.as_borrowed(), &Scratch::default()))
 }
 

@@ -109,6 +109,10 @@ fn of_trap<'py>(py: Python<'py>, trap: &Trap) -> PyResult<Bound<'py, PyAny>> {
     let exception = make(py, class, trap)?;
     exception.setattr("backtrace", trap.backtrace())?;
     exception.setattr("status", trap.status())?;
+    let report = crate::report::of_crash(py, trap.report())?;
+    // A traceback shows the notes, and `str` stays one line.
+    exception.call_method1("add_note", (report.str()?.call_method0("strip")?,))?;
+    exception.setattr("report", report)?;
     Ok(exception)
 }
 

@@ -6,24 +6,23 @@ use std::time::Instant;
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit, ffi};
 use smallvec::SmallVec;
-use stockade::{Callback, Context, DynamicFunction, Offer, PackedFunction, Result, Sink, Source, Value};
+use stockade::{Callback, Context, DynamicFunction, PackedFunction, Result, Value};
 
 use crate::argument::{Argument, Scratch};
 use crate::gil::{self, Locked, Thread};
 use crate::instance::Instance;
+use crate::quick::Quick;
 use crate::{value, vectorcall};
 
 /// A quick function is timed once in this many calls.
 const TIMING_INTERVAL: u32 = 256;
-const MAX_NUMBERS: usize = 8;
 
 /// What a `stockade.Function` calls.
 #[pyclass(frozen, module = "stockade._native")]
 pub struct Callee {
     instance: Py<Instance>,
     target: Target,
-    /// Whether it takes and returns only numbers.
-    is_scalar: bool,
+    quick: Option<Quick>,
     /// The calls that keep the interpreter's lock before the next one is timed. Zero while it is slow.
     untimed_calls: Locked<Cell<u32>>,
     was_slow: Locked<Cell<bool>>,
@@ -36,18 +35,12 @@ pub enum Target {
     Host(Callback),
 }
 
-/// An `int` or a `float`, which needs no lock.
-#[derive(Clone, Copy)]
-enum Number {
-    Integer(i64),
-    Float(f64),
-}
-
 impl Callee {
     pub fn new(instance: &Bound<'_, Instance>, target: Target) -> Self {
-        let is_scalar = matches!(&target, Target::Typed(function) if function.scalar_signature().is_some());
+        let quick =
+            if let Target::Typed(function) = &target { Quick::new(instance.py(), function) } else { None };
         let (untimed_calls, was_slow) = (Locked(Cell::new(0)), Locked(Cell::new(true)));
-        Self { instance: instance.clone().unbind(), target, is_scalar, untimed_calls, was_slow }
+        Self { instance: instance.clone().unbind(), target, quick, untimed_calls, was_slow }
     }
 
     pub fn packed_in(&self, instance: &Bound<'_, Instance>) -> Option<&PackedFunction> {
@@ -58,37 +51,19 @@ impl Callee {
         }
     }
 
-    /// `None` if the call needs [`Callee::call`]. This drops no `Py`, so PyO3 need not know of the lock.
+    /// A new reference, or null with an exception. `None` if the call needs [`Callee::call`].
     #[inline(always)]
-    pub fn call_with_numbers<'py>(
+    pub fn call_quickly(
         &self,
-        py: Python<'py>,
+        py: Python<'_>,
         arguments: &[*mut ffi::PyObject],
-    ) -> Option<PyResult<Bound<'py, PyAny>>> {
-        let Target::Typed(function) = &self.target else { return None };
-        let untimed_calls = self.untimed_calls.get().checked_sub(1).filter(|_| self.is_scalar)?;
-        let mut numbers = [const { std::mem::MaybeUninit::uninit() }; MAX_NUMBERS];
-        let numbers = numbers.get_mut(..arguments.len())?;
-        for (number, &argument) in numbers.iter_mut().zip(arguments) {
-            // SAFETY: the caller holds its arguments.
-            number.write(unsafe { Number::of(argument) }?);
-        }
-        // SAFETY: the loop has written each.
-        let numbers: &[Number] = unsafe { numbers.assume_init_ref() };
-        self.untimed_calls.set(untimed_calls);
-        let instance = self.instance.bind(py);
-        Some(
-            match instance.get().enter(
-                py,
-                #[inline(always)]
-                |context, _| function.call(context, numbers),
-            ) {
-                Ok(result) => value::to_python(instance, &result),
-                Err(exception) => Err(exception),
-            },
-        )
+    ) -> Option<*mut ffi::PyObject> {
+        let quick = self.quick.as_ref()?;
+        self.untimed_calls.set(self.untimed_calls.get().checked_sub(1)?);
+        quick.call(self.instance.bind(py), arguments)
     }
 
+    #[inline(never)]
     pub fn call<'py>(&self, py: Python<'py>, objects: &[*mut ffi::PyObject]) -> PyResult<Bound<'py, PyAny>> {
         let instance = self.instance.bind(py);
         instance.get().collect_if_due(py);
@@ -159,46 +134,12 @@ impl Callee {
 
     fn keeping_pointers<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         let Target::Typed(function) = &self.target else { return Ok(None) };
-        let target = Target::Typed(function.clone().keeping_pointers());
-        vectorcall::function(Self::new(self.instance.bind(py), target), py).map(Some)
+        let callee = Self::new(self.instance.bind(py), Target::Typed(function.clone().keeping_pointers()));
+        // The short way reads each string.
+        vectorcall::function(Self { quick: None, ..callee }, py).map(Some)
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> std::result::Result<(), PyTraverseError> {
         visit.call(&self.instance)
-    }
-}
-
-impl Number {
-    #[inline(always)]
-    unsafe fn of(object: *mut ffi::PyObject) -> Option<Self> {
-        // SAFETY: the caller passes a live object, and neither conversion can raise for its exact type.
-        unsafe {
-            if ffi::PyLong_CheckExact(object) != 0 {
-                let mut overflow = 0;
-                let integer = ffi::PyLong_AsLongAndOverflow(object, &mut overflow);
-                (overflow == 0).then_some(Self::Integer(integer))
-            } else {
-                (ffi::PyFloat_CheckExact(object) != 0).then(|| Self::Float(ffi::PyFloat_AsDouble(object)))
-            }
-        }
-    }
-}
-
-impl Source for Number {
-    fn offer(&self, sink: &mut dyn Sink) -> Result<()> {
-        sink.put(match *self {
-            Self::Integer(integer) => Offer::Integer(integer.into()),
-            Self::Float(float) => Offer::Float(float),
-        })
-    }
-
-    #[inline]
-    fn integer(&self) -> Option<i64> {
-        if let Self::Integer(integer) = *self { Some(integer) } else { None }
-    }
-
-    #[inline]
-    fn float(&self) -> Option<f64> {
-        if let Self::Float(float) = *self { Some(float) } else { None }
     }
 }

@@ -1,9 +1,9 @@
 //! Python's functions, objects and files, as a guest calls them.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::sync::{Arc, OnceLock};
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple, PyType};
@@ -15,7 +15,7 @@ use crate::error::{Carrying, Raising};
 use crate::gil::{self, Foreign};
 use crate::instance::Instance;
 use crate::run::Loan;
-use crate::{argument, value};
+use crate::{argument, profiling, value};
 
 /// The way from inside an isolate back to its [`Instance`], which must not keep that alive.
 #[derive(Default)]
@@ -48,6 +48,7 @@ impl Hosted {
     /// A callback if the object is callable, and otherwise a handle's object.
     pub fn into_value(self, py: Python<'_>) -> PyResult<Value> {
         static CALLBACK: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        static UNNAMED: String = String::new();
         let object = self.object.0.bind(py).clone();
         if !object.is_callable() {
             return Ok(Value::Object(Object::new(PythonObject {
@@ -55,10 +56,16 @@ impl Hosted {
                 is_wrapper: is_handle(&object)?,
             })));
         }
+        let name = OnceLock::new();
         let mut callback = Callback::new(move |context, arguments| {
+            context.profile_as(|| match name.get() {
+                Some(known) => known,
+                // Not inside `get_or_init`, for which another thread could wait with the interpreter's lock.
+                None => self.ask(profiling::name_of).map_or(&UNNAMED, |found| name.get_or_init(|| found)),
+            });
             self.serve(context, |instance, function| call(instance, function, arguments))
         });
-        if object.is_instance(CALLBACK.import(py, "stockade._values", "Callback")?)? {
+        if object.is_exact_instance(CALLBACK.import(py, "stockade._values", "Callback")?) {
             if object.getattr("raw")?.is_truthy()? {
                 callback = callback.keeping_pointers();
             }

@@ -15,7 +15,7 @@ use pyo3::types::PyMemoryView;
 use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 use rustc_hash::FxHashMap;
 use stockade::types::{Kind, TypeId};
-use stockade::{Access, Callback, Context, Error, IsolateBuilder, Result, Type, Value};
+use stockade::{Access, Callback, Context, Error, IsolateBuilder, Result, Type, TypedPointer, Value};
 
 use crate::error::{self, Raising};
 use crate::function::{Callee, Target};
@@ -27,7 +27,7 @@ use crate::pointer::{Allocation, Garbage, Pointer};
 use crate::run::Run;
 use crate::settings::{self, Settings};
 use crate::value::{self, EnumClass};
-use crate::{array, vectorcall};
+use crate::{array, report, vectorcall};
 
 /// The time between two snapshots or resets. A pointer is good for as long as the memory of its epoch is.
 pub type Epoch = u64;
@@ -54,6 +54,7 @@ struct State {
     kept: RefCell<Kept>,
     streams: RefCell<Vec<Arc<Foreign>>>,
     enums: RefCell<FxHashMap<TypeId, Rc<EnumClass>>>,
+    removals: Cell<u64>,
     epoch: Cell<Epoch>,
     saved_epochs: RefCell<BTreeSet<Epoch>>,
 }
@@ -66,7 +67,9 @@ impl Instance {
         py: Python<'_>,
         act: impl FnOnce(&mut Context, &Thread) -> Result<T>,
     ) -> PyResult<T> {
-        self.run(py)?.enter(py, Arc::as_ptr(&self.owner).addr(), act)
+        let run = self.state.run.borrow().clone();
+        let Some(run) = run else { return Err(self.absence(py)) };
+        run.enter(py, Arc::as_ptr(&self.owner).addr(), act)
     }
 
     /// Ends the calls that are running with `exception`.
@@ -97,9 +100,22 @@ impl Instance {
         }
         let hosted = Hosted::new(&self.owner, object);
         let (object, value) = (Arc::clone(&hosted.object), hosted.into_value(object.py())?);
-        let _raced = self.state.kept.borrow_mut().remove(key);
+        if let Some(raced) = self.state.kept.borrow().get(key) {
+            return Ok(raced);
+        }
         self.state.kept.borrow_mut().insert(key, object, value.clone());
         Ok(value)
+    }
+
+    /// Whether `object` itself is kept, and so cannot go while [`Instance::kept_version`] stays the same.
+    pub fn keeps_itself(&self, object: &Bound<'_, PyAny>) -> bool {
+        self.state.kept.borrow().get((object.as_ptr().addr(), 0)).is_some()
+    }
+
+    /// Changes whenever a callback or a handle goes.
+    #[inline]
+    pub fn kept_version(&self) -> u64 {
+        self.epoch() + self.state.removals.get()
     }
 
     pub fn keep_stream(&self, file: &Bound<'_, PyAny>, method: &str) -> PyResult<Hosted> {
@@ -155,6 +171,7 @@ impl Instance {
         });
         let mut kept = self.state.kept.borrow_mut();
         kept.note_search(start.elapsed());
+        self.state.removals.update(|count| count + 1);
         let _entries: Vec<_> = unused.into_iter().flatten().map(|key| kept.remove(key)).collect();
         drop(kept);
     }
@@ -279,6 +296,7 @@ impl Instance {
 
     fn release(&self, object: &Bound<'_, PyAny>) -> PyResult<()> {
         let key = kept::key_of(object)?;
+        self.state.removals.update(|count| count + 1);
         let Some(entry) = self.state.kept.borrow_mut().remove(key) else { return Ok(()) };
         self.enter(object.py(), |context, _| {
             context.revoke(std::slice::from_ref(&entry.value));
@@ -291,6 +309,23 @@ impl Instance {
             Thread::current().release();
             isolate.listen_for_debugger(path, wait)
         })
+    }
+
+    fn threads<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let inspector = self.run(py)?.inspector.clone();
+        py.detach(|| inspector.threads()).iter().map(|thread| report::of_thread(py, thread)).collect()
+    }
+
+    fn this_thread<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let thread = self.enter(py, |context, _| Ok(context.thread_report()))?;
+        thread.map(|thread| report::of_thread(py, &thread)).transpose()
+    }
+
+    fn thread_local(this: &Bound<'_, Self>, name: &str) -> PyResult<Option<Pointer>> {
+        let debug = this.get().module.debug_info();
+        let ty = Type::new(debug, debug.thread_local(name).and_then(|it| it.ty).unwrap_or(TypeId::VOID));
+        let address = this.get().enter(this.py(), |context, _| Ok(context.thread_local(name)))?;
+        Ok(address.map(|address| Pointer::new(this, TypedPointer::to_object(address, ty))))
     }
 
     fn function<'py>(this: &Bound<'py, Self>, name: &str) -> PyResult<Option<Bound<'py, PyAny>>> {

@@ -14,6 +14,9 @@ mod kept;
 mod module;
 mod namespace;
 mod pointer;
+mod profiling;
+mod quick;
+mod report;
 mod run;
 mod settings;
 mod structure;
@@ -31,6 +34,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<module::Module>()?;
     module.add_class::<namespace::Namespace>()?;
     module.add_class::<pointer::Pointer>()?;
+    module.add_class::<profiling::Profiler>()?;
+    module.add_class::<profiling::Recording>()?;
     module.add_class::<structure::Struct>()?;
     module.add_function(wrap_pyfunction!(pointer::cast, module)?)?;
     module.add_function(wrap_pyfunction!(pointer::read, module)?)?;

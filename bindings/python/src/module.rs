@@ -8,7 +8,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use stockade::types::Kind;
-use stockade::{Compiler, Error, Event, Image, Language, Measurement, Result, text};
+use stockade::{Compiler, Event, Image, Language, Measurement, Result, text};
 
 use crate::error::Raising;
 
@@ -50,15 +50,14 @@ impl Module {
                 warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning.to_owned());
             }
         };
-        let module = Self::load(py, || sources.compile(Compiler::new().on_event(warn), language))?;
+        let expected = sources.measurement.as_deref().map(str::parse).transpose().or_raise(py)?;
+        let module = Self::load(py, expected, || sources.compile(Compiler::new().on_event(warn), language))?;
         Ok(Self { warnings: warnings.into_inner().unwrap_or_default(), ..module })
     }
 
     #[staticmethod]
     fn of_image(py: Python<'_>, name: PathBuf, image: &[u8]) -> PyResult<Self> {
-        Self::load(py, || {
-            Compiler::new().stream(name, image, None)?.compile_if_needed()?.for_this_processor()
-        })
+        Self::load(py, None, || Compiler::new().stream(name, image, None)?.compile_if_needed())
     }
 
     #[getter]
@@ -84,6 +83,10 @@ impl Module {
         names
     }
 
+    fn thread_local_offset(&self, name: &str) -> Option<i64> {
+        self.inner.thread_local_offset(name)
+    }
+
     fn size_of(&self, py: Python<'_>, name: &str) -> PyResult<u64> {
         Ok(self.inner.type_named(name).or_raise(py)?.size())
     }
@@ -107,9 +110,19 @@ impl Module {
 }
 
 impl Module {
-    fn load(py: Python<'_>, image: impl FnOnce() -> Result<Image> + Send) -> PyResult<Self> {
-        let loaded =
-            py.detach(|| image().and_then(|image| Ok((image.to_bytes(), stockade::Module::new(image)?))));
+    fn load(
+        py: Python<'_>,
+        expected: Option<Measurement>,
+        image: impl FnOnce() -> Result<Image> + Send,
+    ) -> PyResult<Self> {
+        let loaded = py.detach(|| match expected {
+            Some(expected) => {
+                image().and_then(|it| Ok((it.to_bytes(), stockade::Module::new_measured(it, &expected)?)))
+            }
+            None => {
+                image()?.for_this_processor().and_then(|it| Ok((it.to_bytes(), stockade::Module::new(it)?)))
+            }
+        });
         // Ctrl-C ends the compiler too, and is the real cause.
         py.check_signals()?;
         let (bytes, inner) = loaded.or_raise(py)?;
@@ -133,14 +146,7 @@ impl Sources {
         if self.checked || self.leaks {
             compiler = compiler.checks(stockade::Checks::of(self.checked, self.leaks));
         }
-        let image = compiler.compile_if_needed()?;
-        let Some(expected) = self.measurement else { return image.for_this_processor() };
-        let found = image.measurement();
-        if expected.parse::<Measurement>().is_ok_and(|expected| expected == found) {
-            return Ok(image);
-        }
-        let way_out = "get the image that you trust, or trust this one";
-        Err(Error::Load(format!("the library measures {found}, and not {expected:?}; {way_out}")))
+        compiler.compile_if_needed()
     }
 }
 

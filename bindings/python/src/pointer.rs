@@ -58,7 +58,7 @@ impl Pointer {
     pub fn load<'py>(self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let target = self.typed.target();
         let is_text = target.debug_info().is_text(target.id());
-        let stays = match (self.typed.is_one(), self.typed.length()) {
+        let stays = match (self.typed.is_single(), self.typed.length()) {
             (true, _) => matches!(target.kind(), Kind::Record(record) if record.variants.is_none()),
             (false, length) => !is_text || length.is_none(),
         };
@@ -221,7 +221,7 @@ impl Pointer {
     /// It shows what it leads to where that is known to be there, and is short.
     fn __repr__(&self, py: Python<'_>) -> String {
         const MAX_SHOWN: u64 = 256;
-        let count = self.typed.length().map(u64::from).or(self.typed.is_one().then_some(1));
+        let count = self.typed.length().map(u64::from).or(self.typed.is_single().then_some(1));
         let is_shown = count.is_some_and(|count| count * self.typed.target().size() <= MAX_SHOWN);
         let value = is_shown.then(|| self.with(py, |typed, context| typed.read(context)).ok()).flatten();
         format!(
@@ -266,7 +266,7 @@ pub fn view<'py>(
     pointer: &Pointer,
     size: Option<usize>,
 ) -> PyResult<Bound<'py, PyMemoryView>> {
-    let count = pointer.typed.length().or(pointer.typed.is_one().then_some(1));
+    let count = pointer.typed.length().or(pointer.typed.is_single().then_some(1));
     let known = count.map(|count| count as usize * pointer.typed.target().size() as usize);
     let size = size.or(known).ok_or_else(unknown_length)?;
     let buffer = pointer.with(py, |typed, context| context.view(typed.address(), size))?;

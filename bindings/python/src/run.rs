@@ -28,6 +28,7 @@ pub struct Run {
     first: Seat,
     timeout: Cell<Option<Duration>>,
     pub canceller: Canceller,
+    pub inspector: stockade::report::Inspector,
 }
 
 /// A guest thread. Whoever sets `is_busy` may use it.
@@ -74,6 +75,7 @@ impl Run {
             others: RefCell::default(),
             nursery: RefCell::default(),
             canceller: isolate.canceller(),
+            inspector: isolate.inspector(),
             first: Seat::new(Guest::First(isolate), timeout),
             timeout: Cell::new(timeout),
         };

@@ -1,11 +1,12 @@
 //! A struct or a union by value.
 
-use std::cell::RefCell;
+use std::cell::{Ref, RefCell};
 
 use pyo3::exceptions::{PyAttributeError, PyKeyError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyIterator, PyString, PyType};
 use pyo3::{PyTraverseError, PyVisit, ffi};
+use smallvec::SmallVec;
 use smol_str::SmolStr;
 use stockade::{Record, Type};
 
@@ -17,8 +18,10 @@ use crate::value;
 #[pyclass(frozen, module = "stockade")]
 pub struct Struct {
     name: Name,
-    members: Locked<RefCell<Vec<(SmolStr, Py<PyAny>)>>>,
+    members: Locked<RefCell<Members>>,
 }
+
+pub type Members = SmallVec<[(SmolStr, Py<PyAny>); 2]>;
 
 enum Name {
     /// Spelt only when it is shown.
@@ -28,12 +31,23 @@ enum Name {
 
 impl Struct {
     pub fn of(instance: &Bound<'_, Instance>, record: &Record) -> PyResult<Self> {
-        let mut members = Vec::with_capacity(record.members().len());
+        let mut members = Members::with_capacity(record.members().len());
         for (name, member) in record.members() {
             members.push((name.into(), value::to_python(instance, member)?.unbind()));
         }
         let name = record.ty().map_or_else(|| Name::Text("Struct".into()), |ty| Name::Type(ty.clone()));
         Ok(Self { name, members: Locked(members.into()) })
+    }
+
+    #[inline]
+    pub fn of_members(ty: &Type, members: Members) -> Self {
+        Self { name: Name::Type(ty.clone()), members: Locked(members.into()) }
+    }
+
+    /// No Python code may run meanwhile.
+    #[inline]
+    pub fn members(&self) -> Ref<'_, Members> {
+        self.members.borrow()
     }
 
     pub fn member_at<'py>(&self, py: Python<'py>, position: usize) -> Option<(SmolStr, Bound<'py, PyAny>)> {
@@ -52,8 +66,9 @@ impl Struct {
             Name::Text(_) => (false, Vec::new()),
         };
         let mut members = self.members.borrow_mut();
-        let mut gone: Vec<_> =
-            members.extract_if(.., |(other, _)| overlapped.contains(&other.as_str())).collect();
+        let (mut gone, staying): (Members, Members) =
+            members.drain(..).partition(|(other, _)| overlapped.contains(&other.as_str()));
+        *members = staying;
         match members.iter_mut().find(|(other, _)| other == name) {
             Some(member) => gone.push(std::mem::replace(member, (name.into(), value))),
             None if is_known => members.push((name.into(), value)),
@@ -90,7 +105,7 @@ impl Struct {
     fn new(name: String, members: &Bound<'_, PyDict>) -> PyResult<Self> {
         let members =
             members.iter().map(|(name, value)| Ok((name.extract::<&str>()?.into(), value.unbind())));
-        Ok(Self { name: Name::Text(name), members: Locked(members.collect::<PyResult<Vec<_>>>()?.into()) })
+        Ok(Self { name: Name::Text(name), members: Locked(members.collect::<PyResult<Members>>()?.into()) })
     }
 
     fn __getattribute__<'py>(

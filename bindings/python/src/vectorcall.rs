@@ -84,10 +84,8 @@ unsafe extern "C" fn call(
                     into_raw(call_with_keywords(py, function, start, count, names))
                 });
             }
-            match callee.call_with_numbers(py, arguments) {
-                Some(result) => into_raw(result),
-                None => Python::attach_unchecked(|py| into_raw(callee.call(py, arguments))),
-            }
+            let in_general = || Python::attach_unchecked(|py| into_raw(callee.call(py, arguments)));
+            callee.call_quickly(py, arguments).unwrap_or_else(in_general)
         }));
         result
             .unwrap_or_else(|_| into_raw(Err(PanicException::new_err("Stockade failed; please report this"))))
@@ -95,14 +93,16 @@ unsafe extern "C" fn call(
 }
 
 #[inline]
-fn into_raw(result: PyResult<Bound<'_, PyAny>>) -> *mut PyObject {
-    #[cold]
-    fn restore(exception: PyErr) -> *mut PyObject {
-        // SAFETY: only `call` comes here, with the lock held.
-        unsafe { Python::attach_unchecked(|py| exception.restore(py)) };
-        null_mut()
-    }
+pub fn into_raw(result: PyResult<Bound<'_, PyAny>>) -> *mut PyObject {
     result.map_or_else(restore, Bound::into_ptr)
+}
+
+/// Only during a call, which holds the interpreter's lock.
+#[cold]
+pub fn restore(exception: PyErr) -> *mut PyObject {
+    // SAFETY: see above.
+    unsafe { Python::attach_unchecked(|py| exception.restore(py)) };
+    null_mut()
 }
 
 #[cold]

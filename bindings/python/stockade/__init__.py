@@ -34,6 +34,8 @@ from stockade._library import Library, Type, raw
 from stockade._loading import load
 from stockade._memory import address_of, array, buffer, map_file, new, sizeof
 from stockade._native import Function, Pointer, Struct, __version__, cast, read, string, view
+from stockade._profiling import Profile, profile
+from stockade._reports import Report, this_thread, thread_local, thread_local_offset, threads
 from stockade._values import Callback, Handle
 
 __all__ = [
@@ -49,6 +51,8 @@ __all__ = [
     "Library",
     "LoadError",
     "Pointer",
+    "Profile",
+    "Report",
     "Stopped",
     "Struct",
     "Timeout",
@@ -68,6 +72,7 @@ __all__ = [
     "new",
     "packed",
     "packed_names",
+    "profile",
     "raw",
     "read",
     "release",
@@ -76,5 +81,9 @@ __all__ = [
     "sizeof",
     "snapshot",
     "string",
+    "this_thread",
+    "thread_local",
+    "thread_local_offset",
+    "threads",
     "view",
 ]

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from stockade._reports import Report
+
 
 class Error(Exception):
     """Any failure of Stockade or of a guest, except for a value of the wrong type or size."""
@@ -40,6 +42,8 @@ class Trap(Error):
 
     backtrace: Sequence[str] = ()
     """The guest's functions, innermost first."""
+    report: Report
+    """Backtraces with lines, thread-locals, registers and the memory map."""
     status: int
     """What a shell reports for a native program that ends this way."""
 

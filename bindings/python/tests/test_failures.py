@@ -1,6 +1,7 @@
 import pickle
 import signal
 import threading
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -25,6 +26,17 @@ def test_a_trap_names_the_function_and_needs_a_reset(lib: Library) -> None:
     assert lib.counter == 8
     stockade.reset(lib)
     assert (parse("1"), lib.counter) == (1, 7)
+
+
+def test_a_trap_has_its_crash_report(busy: Library) -> None:
+    busy.count_on_this_thread()
+    with pytest.raises(stockade.Trap) as caught:
+        busy.call(busy.crash)
+    report = pickle.loads(pickle.dumps(caught.value)).report
+    thread = report["threads"][0]
+    assert thread["backtrace"][0]["function"] == "crash"
+    assert (thread["thread_locals"][0]["name"], report["fault"]["address"]) == ("own_calls", 0)
+    assert "busy.c:14" in str(report) and "busy.c:14" in "".join(traceback.format_exception(caught.value))
 
 
 def test_exit(busy: Library) -> None:

@@ -53,6 +53,15 @@ def test_pointers(lib: Library) -> None:
         (numbers + 2**28)[0]
 
 
+def test_the_guest_keeps_no_copy_of_a_buffer_that_it_could_write(lib: Library) -> None:
+    place, inside = stockade.new(lib, "char *"), stockade.buffer(lib, 2)
+    with pytest.raises(TypeError, match="writes would be lost"):
+        place[0] = bytearray(2)
+    place[0] = inside
+    place[0][1] = 7
+    assert inside[1] == 7
+
+
 def test_a_pointer_is_good_only_where_its_memory_is(lib: Library) -> None:
     variable, saved = lib.origin, stockade.new(lib, "int", 1)
     stockade.snapshot(lib)

@@ -34,6 +34,21 @@ def test_each_thread_has_its_thread_locals(busy: Library) -> None:
     assert busy.count_on_this_thread() == 2
 
 
+def test_live_threads_show_their_backtraces_and_thread_locals(busy: Library) -> None:
+    stockade.thread_local(busy, "own_calls")[0] = 41
+    assert busy.count_on_this_thread() == 42
+    assert stockade.this_thread(busy)["thread_locals"][0]["offset"] == stockade.thread_local_offset(
+        busy, "own_calls"
+    )
+    assert busy.call(lambda: "[host]" in str(stockade.this_thread(busy)))
+    with ThreadPoolExecutor() as pool:
+        pool.submit(busy.spin, 1)
+        try:
+            wait_until(lambda: any(it["backtrace"][0]["function"] == "spin" for it in stockade.threads(busy)))
+        finally:
+            busy.released = 1
+
+
 def test_ended_threads_give_their_stacks_back(busy: Library) -> None:
     for _ in range(600):
         thread = threading.Thread(target=busy.count)

@@ -114,7 +114,7 @@ pub struct Bindgen {
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// Write Python type stubs instead of Rust, as for a FILE that ends in .pyi
+    /// Write Python type stubs instead of Rust, as for a FILE that ends in .pyi or .py
     #[arg(long)]
     pub python: bool,
     #[command(flatten, next_help_heading = "Compiling")]
@@ -202,6 +202,15 @@ pub struct Grants {
     /// Print each system call, its result, and any grant that it lacked
     #[arg(long)]
     pub trace_syscalls: bool,
+    /// If the guest crashes or times out, write the full report there as JSON
+    #[arg(long, value_name = "FILE")]
+    pub crash_report: Option<PathBuf>,
+    /// Show where the time goes: as a table, or in a .json, .html, .pftrace or .folded file
+    #[arg(long, value_name = "FILE", require_equals = true)]
+    pub profile: Option<Option<PathBuf>>,
+    /// Let Linux perf name the guest's functions
+    #[arg(long)]
+    pub perf_map: bool,
 }
 
 #[derive(Args)]

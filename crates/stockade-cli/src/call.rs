@@ -18,6 +18,7 @@ pub fn call(options: Call) -> Result<ExitCode> {
 fn call_export(Call { image, function, arguments, grants, mut compiling }: Call) -> Result<ExitCode> {
     compiling.import.extend(grants.allow_native.iter().map(|grant| grant.name().to_owned()));
     let module = library(&image, compiling)?;
+    let _profiling = crate::profiling::start(&module, &grants)?;
     let mut isolate = run::grant(Isolate::builder(&module), &grants).build()?;
     let mut arguments: Vec<_> = arguments.into_iter().map(|text| Argument::new(&module, text)).collect();
     let result = match (module.function(&function), isolate.packed(&function), module.global(&function)) {
@@ -72,12 +73,5 @@ pub fn bindgen(Bindgen { image, output, python, compiling }: Bindgen) -> Result<
 
 fn library(path: &Path, compiling: Compiling) -> Result<Module> {
     let progress = Progress::default();
-    let image = compile::compiler(&[path.into()], compiling, &progress)?.as_library().compile_if_needed()?;
-    if !image.is_library() {
-        return Err(failure(format!(
-            "{} is a program, which has no exports; build it with --library",
-            path.display()
-        )));
-    }
-    Module::new(image)
+    Module::new(compile::compiler(&[path.into()], compiling, &progress)?.as_library().compile_if_needed()?)
 }

@@ -51,6 +51,9 @@ fn print_summary(output: &mut dyn Write, image: &Image, functions: &[(String, Fu
     writeln!(output, "measurement: {}", image.measurement())?;
     writeln!(output, "processor: {}", image.processor())?;
     writeln!(output, "required features: {}", if features.is_empty() { "none" } else { &features })?;
+    if let Some(option) = image.checks().option() {
+        writeln!(output, "built with: {option}")?;
+    }
     if image.is_library() {
         for (title, names) in
             [("exports", image.exports().collect::<Vec<_>>()), ("imports", image.imports().collect())]

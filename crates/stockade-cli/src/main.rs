@@ -5,11 +5,13 @@
 mod arguments;
 mod call;
 mod compile;
+mod crash;
 mod dap;
 mod debug;
 mod doctor;
 mod inspect;
 mod literal;
+mod profiling;
 mod progress;
 mod run;
 mod spelling;

@@ -54,11 +54,14 @@ fn run_image(image: Image, arguments: &[OsString], grants: &Grants, hint_ending:
             arguments[0].display()
         )));
     }
+    let reporter = crate::crash::Reporter::new(grants)?;
     // The guest has a limit of its own, which should not depend on the shell's soft one.
     let descriptors = rustix::process::getrlimit(Resource::Nofile);
     let _ =
         rustix::process::setrlimit(Resource::Nofile, Rlimit { current: descriptors.maximum, ..descriptors });
-    let isolate = grant(Isolate::builder(&Module::new(image)?), grants).host_takes_no_file_locks().build()?;
+    let module = Module::new(image)?;
+    let _profiling = crate::profiling::start(&module, grants)?;
+    let isolate = grant(Isolate::builder(&module), grants).host_takes_no_file_locks().build()?;
     isolate.forward_signals()?;
     let status = match isolate.run(arguments) {
         Ok(status) => status,
@@ -67,8 +70,7 @@ fn run_image(image: Image, arguments: &[OsString], grants: &Grants, hint_ending:
             {
                 return Ok(trap.status().into());
             }
-            say(&trap);
-            trap.status()
+            reporter.report(&trap)
         }
         Err(error) => return Err(error),
     };

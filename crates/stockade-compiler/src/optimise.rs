@@ -35,6 +35,13 @@ pub fn internalise(
             || named_by_assembly.contains(&name);
         symbol.set_linkage(if stays { Linkage::LLVMExternalLinkage } else { Linkage::LLVMInternalLinkage });
     }
+    for variable in module.variables() {
+        let is_internal = variable.linkage() == Linkage::LLVMInternalLinkage;
+        if variable.is_thread_local() && is_internal && !variable.name().is_empty() {
+            variable.set_linkage(Linkage::LLVMExternalLinkage);
+            interface.thread_locals.push(variable.name());
+        }
+    }
     let declared = module.functions().into_iter().filter(|function| function.is_declaration());
     interface.declared_functions = declared.map(|function| function.name()).collect();
     Ok(interface)

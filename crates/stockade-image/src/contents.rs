@@ -215,6 +215,8 @@ pub struct ExceptionTable {
 pub struct Symbols {
     /// One name for each of [`Code::functions`].
     pub functions: Vec<String>,
+    /// Where the sysroot's code ends, and the user's starts.
+    pub user_code: crate::CodeOffset,
     /// Sorted by address.
     pub variables: Vec<DataSymbol>,
     /// Sorted by offset from the start of a thread's block, which ends at its thread pointer.

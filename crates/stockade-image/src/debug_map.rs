@@ -1,7 +1,8 @@
 //! What a debug image tells a debugger: its statements, and where its local variables lie.
 //!
 //! Each function of the user's keeps all its variables in one **frame** on the guest stack. A frame starts
-//! with two 32-bit words: the address of the frame before it, and the index of its current statement. The
+//! with two 32-bit words: the address of the frame before it, and the index of its current statement,
+//! which is right whenever that statement calls or traps. The
 //! thread-local [`INNERMOST_FRAME`] leads to the first of that chain. Each statement tests its byte of
 //! [`ARMED_STATEMENTS`], and calls the service [`STATEMENT_SERVICE`] unless that is zero.
 

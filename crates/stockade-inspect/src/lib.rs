@@ -20,6 +20,7 @@
 mod dwarf;
 mod functions;
 mod macros;
+pub mod report;
 mod symboliser;
 pub mod text;
 mod types;
@@ -33,7 +34,7 @@ use std::sync::OnceLock;
 use stockade_image::{Code, Export, Image, MemoryLayout, Symbols};
 
 pub use functions::Function;
-pub use macros::Constant;
+pub use macros::{Constant, tokens};
 pub use symboliser::{Frame, Location};
 pub use types::{
     BitField, Enum, Enumerator, FloatFormat, Kind, Member, Parameter, Record, Signature, Type, TypeId,

@@ -54,6 +54,14 @@ pub fn size_in_words(bits: u64) -> String {
     if bits > 0 && bits.is_multiple_of(8) { count(bits / 8, "byte") } else { count(bits, "bit") }
 }
 
+/// Whether a source file belongs to a compiler or to a language's own library.
+pub(crate) fn is_system_path(path: &str) -> bool {
+    const FOLDERS: [&str; 5] =
+        ["/usr/include/", "/sysroot/include/", "/include/c++/", "/lib/clang/", "/rustlib/"];
+    ["/rustc/", "/rust/deps/"].iter().any(|root| path.starts_with(root))
+        || FOLDERS.iter().any(|folder| path.contains(folder))
+}
+
 pub(crate) fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

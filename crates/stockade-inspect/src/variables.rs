@@ -96,8 +96,10 @@ impl DebugInfo {
         {
             name.truncate(end);
         }
+        let is_made_by_language = name.trim_start_matches('<').starts_with("std::")
+            || ["__tls_guard", "_ZGV"].iter().any(|guard| symbol.name.starts_with(guard));
         Variable {
-            from_sysroot: symbol.from_sysroot || name.trim_start_matches('<').starts_with("std::"),
+            from_sysroot: symbol.from_sysroot || is_made_by_language,
             name,
             symbol: symbol.name.clone(),
             ty: type_entry.map(|offset| self.type_at(Some(offset))),

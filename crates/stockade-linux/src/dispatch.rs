@@ -43,6 +43,9 @@ type Path = u64;
 pub fn system_call(task: &mut Task, number: u64, arguments: [u64; 6]) -> i64 {
     let trace = task.linux().policy.trace.as_ref().map(|sink| (sink, trace::begin(task, number, arguments)));
     let result = call(task, number, arguments);
+    if stockade_vm::Meter::is_on() {
+        crate::metering::count_transfer(number, result.unwrap_or_default());
+    }
     if let Some((sink, line)) = trace {
         sink(&trace::finish(line, number, result));
     }

@@ -34,6 +34,7 @@ mod errno;
 mod files;
 mod guest;
 mod host;
+mod metering;
 mod net;
 mod policy;
 mod poll;
@@ -46,6 +47,7 @@ mod trace;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+pub use metering::{SYSTEM_CALL_SERVICE, system_call_name, system_call_number};
 pub use policy::{Access, FolderGrant, Policy, PolicyError};
 pub use process::{
     CallingThread, Embedder, GuestThread, Process, ProcessError, SaveError, SavedProcess, forward_signals,

@@ -32,7 +32,7 @@ pub struct Crossing {
     pub calls: u64,
     /// With the crossings nested in it.
     pub total_ns: u64,
-    /// Without them.
+    /// Without them, and without `conversion_ns`.
     pub self_ns: u64,
     /// Of one call, to within the precision of a [`crate::Histogram`].
     pub median_ns: u64,

@@ -10,7 +10,7 @@ use std::time::SystemTime;
 
 use crate::dependencies::{self, Dependencies};
 use crate::installation::{joined, variable};
-use crate::{Error, Input, Installation, Language, Options, Result, process};
+use crate::{Error, Input, Installation, Language, Options, Result, debug_flags, process};
 
 /// The flags that add a folder to the search for headers, with the folder attached or next.
 const SEARCH_FLAGS: [&str; 5] = ["-I", "-iquote", "-isystem", "-idirafter", "--embed-dir="];
@@ -60,7 +60,10 @@ impl Frontend<'_> {
             record_choice_of(&rustc, &mut dependencies);
             self.run_rustc(&rustc, scratch)?
         } else {
-            self.run_on_source(self.clang(scratch, &bitcode, &rule)?, scratch)?
+            let run = |flags| self.run_on_source(self.clang(scratch, &bitcode, &rule, flags)?, scratch);
+            let guess = debug_flags::guess(self.options, self.source);
+            let output = run(guess)?;
+            debug_flags::correct(guess, &fs::read(&bitcode).unwrap_or_default()).map_or(Ok(output), run)?
         };
         let (tool, input) = (if is_rust { "rustc" } else { "clang" }, self.source.name.display().to_string());
         let diagnostics = process::diagnostics(&output);
@@ -78,7 +81,7 @@ impl Frontend<'_> {
         })
     }
 
-    fn clang(&self, scratch: &Path, bitcode: &Path, rule: &Path) -> Result<Command> {
+    fn clang(&self, scratch: &Path, bitcode: &Path, rule: &Path, debug_flags: &[&str]) -> Result<Command> {
         let is_cxx = self.source.language == Language::Cxx;
         // One command line can serve sources in both languages.
         let applies = |flag: &&OsString| {
@@ -92,7 +95,9 @@ impl Frontend<'_> {
             .arg(format!("-march={}", self.options.processor))
             .args(["-ffile-compilation-dir=.", "-fno-crash-diagnostics", "-Qunused-arguments"])
             .args(CHECKED_CLANG_FLAGS.iter().filter(|_| self.options.is_checked()))
+            .args(debug_flags)
             .args(LIBRARY_FLAGS.iter().filter(|_| self.options.describes_types()))
+            .args(debug_flags::for_imports(self.options))
             .args(self.options.flags.iter().filter(applies))
             .args(["-flto=full", "-c", "-MD", "-MT", "bitcode", "-MF"])
             .args([rule, "-o".as_ref(), bitcode])
@@ -115,10 +120,8 @@ impl Frontend<'_> {
                 .arg(joined("--out-dir=", scratch))
                 .args(&guest_crate)
                 .args(CHECKED_RUSTC_FLAGS.iter().filter(|_| self.options.is_checked()))
-                .args(
-                    (self.options.describes_types() || self.options.flags.iter().any(|flag| flag == "-g"))
-                        .then_some("-Cdebuginfo=2"),
-                );
+                // Less would leave out the names of inlined functions. Most of the time goes to `std` anyway.
+                .args(self.options.flags.iter().all(|flag| flag != "-g0").then_some("-Cdebuginfo=2"));
             if let Ok(folder) = std::env::current_dir() {
                 command.arg(joined(joined("--remap-path-prefix=", folder), "=."));
             }

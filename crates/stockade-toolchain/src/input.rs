@@ -60,6 +60,11 @@ impl Input {
         &self.name
     }
 
+    /// If it is source: its name, whether that is a file's, and its text.
+    pub fn into_source(self) -> Option<(PathBuf, bool, Vec<u8>)> {
+        (self.language != Language::Llvm).then_some((self.name, self.is_file, self.bytes))
+    }
+
     /// The image that this input is, if it is one.
     pub fn image(&self) -> Option<Result<Image>> {
         Image::is_image(&self.bytes).then(|| {

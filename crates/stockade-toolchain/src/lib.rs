@@ -6,6 +6,7 @@
 mod archive;
 mod build;
 mod cache;
+mod debug_flags;
 mod dependencies;
 mod either_kind;
 mod error;

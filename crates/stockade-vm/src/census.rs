@@ -142,7 +142,11 @@ impl Caller<'_> {
 
     /// The frames of a trap are only known while it is being raised.
     pub(crate) fn note_trap(&self, trap: &Trap) {
-        let state = ThreadState { registers: Some(trap.registers), ..self.state_with(trap.backtrace.clone()) };
+        let mut frames = trap.backtrace.clone();
+        if let Some(innermost) = frames.first_mut() {
+            *innermost = x86_64::failed_check(self.isolate().module(), *innermost).unwrap_or(*innermost);
+        }
+        let state = ThreadState { registers: Some(trap.registers), ..self.state_with(frames) };
         self.leave_state(&mut self.isolate().census.last.lock(), || state);
     }
 

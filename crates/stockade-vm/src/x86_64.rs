@@ -1,6 +1,7 @@
 //! All that is particular to the processor.
 
 mod chain;
+mod checks;
 mod cpuid;
 mod crossing;
 mod guarded;
@@ -9,6 +10,7 @@ mod redirect;
 mod signals;
 mod state;
 
+pub(crate) use self::checks::failed_check;
 pub(crate) use self::crossing::{Activation, gates_size, write_gates};
 pub(crate) use self::guarded::{guarded_copy, interruptible_syscall};
 pub(crate) use self::host_thread::{

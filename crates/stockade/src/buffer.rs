@@ -92,6 +92,7 @@ impl Context {
     /// # Ok::<(), stockade::Error>(())
     /// ```
     pub fn view(&mut self, pointer: Pointer, length: usize) -> Result<Buffer> {
+        self.check_access(pointer, length, false)?;
         let isolate = self.shared().process.isolate();
         let (loan, protection) =
             Loan::pin(isolate, GuestAddress::of_pointer(pointer.0), length.max(1) as u64)

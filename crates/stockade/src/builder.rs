@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use stockade_image::{Callee, Gate};
+use stockade_image::{Callee, Gate, Signature};
 use stockade_linux::{Policy, PolicyError, Streams};
 use stockade_vm::Limits;
 
@@ -58,6 +58,7 @@ pub(crate) struct Settings {
     pub streams: Streams,
     pub limits: Limits,
     pub timeout: Option<Duration>,
+    pub heartbeat: Option<fn() -> Result<()>>,
     pub grants: services::Grants,
 }
 
@@ -81,12 +82,7 @@ impl IsolateBuilder {
     /// # Ok::<(), stockade::Error>(())
     /// ```
     pub fn import<Shape, F: HostClosure<Shape>>(self, name: &str, closure: F) -> Self {
-        let module = &self.settings.module;
-        match module.import_gate(name).map(|gate| module.check_signature(Callee::Gate(gate), &F::signature()))
-        {
-            Some(Err(error)) => self.fail(error),
-            _ => self.import_raw(name, closure.into_function()),
-        }
+        self.checked_import(name, &F::signature(), closure.into_function())
     }
 
     /// Gives the guest a file that exists only in memory. Its writes stay in its own isolate.
@@ -157,6 +153,24 @@ impl IsolateBuilder {
         self
     }
 
+    /// Runs `action` on the calling thread once a call into a library has lasted a few milliseconds, and then
+    /// ten times a second, whether the guest runs or waits. An error stops the isolate. An interpreter can
+    /// let go of its lock there, and look for Ctrl-C.
+    ///
+    /// ```
+    /// use stockade::{Error, Isolate, Module};
+    ///
+    /// let module = Module::load("examples/guests/toolbox.c")?;
+    /// let mut isolate = Isolate::builder(&module).heartbeat(|| Err(Error::Host("enough".into()))).build()?;
+    /// let error = isolate.export::<(), ()>("spin")?.call(&mut isolate, ()).unwrap_err();
+    /// assert_eq!(error.to_string(), "enough");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn heartbeat(mut self, action: fn() -> Result<()>) -> Self {
+        self.settings.heartbeat = Some(action);
+        self
+    }
+
     /// What the guest reads as its standard input.
     pub fn stdin(mut self, input: Input) -> Self {
         self.settings.streams.input = input;
@@ -192,9 +206,18 @@ impl IsolateBuilder {
             streams: Streams { input, ..Streams::inherit() },
             limits: Limits::default(),
             timeout: None,
+            heartbeat: None,
             grants: services::Grants::default(),
         };
         Self { settings, origin: None, failure: None }
+    }
+
+    pub(crate) fn checked_import(self, name: &str, signature: &Signature, function: HostFunction) -> Self {
+        let module = &self.settings.module;
+        match module.import_gate(name).map(|gate| module.check_signature(Callee::Gate(gate), signature)) {
+            Some(Err(error)) => self.fail(error),
+            _ => self.import_raw(name, function),
+        }
     }
 
     pub(crate) fn import_raw(mut self, name: &str, function: HostFunction) -> Self {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use stockade_image::Kind;
 use stockade_image::Checks;
+use stockade_inspect::report::Sources;
 use stockade_toolchain::{Cache, Input, Options};
 
 use crate::{Error, Event, Image, Language, Result, text};
@@ -222,7 +223,9 @@ impl<'a> Compiler<'a> {
         let bytes = compile(&self.inputs, &self.options, &cache, &report)?;
         let contents =
             stockade_image::Image::from_bytes(&bytes).map_err(|cause| Error::new(Error::Compile, cause))?;
-        Ok(Image::named(self.inputs.first().map_or("".as_ref(), Input::name), contents))
+        let image = Image::named(self.inputs.first().map_or("".as_ref(), Input::name), contents);
+        let sources = self.inputs.into_iter().filter_map(Input::into_source);
+        Ok(Image { sources: Sources::new(std::env::current_dir().unwrap_or_default(), sources).into(), ..image })
     }
 
     /// Like [`Compiler::compile`], but takes an image that is the only input as it is, with no compiler,

@@ -53,7 +53,9 @@ pub struct Context {
 pub(crate) struct OwnedContext(Core);
 
 /// Whoever calls the guest takes `thread` or `caller` out, and puts it back unless a panic passes.
+#[repr(C)]
 struct Core {
+    _before: Spacer,
     /// Present between calls. A program has none, and its threads get contexts of their own.
     thread: Option<Box<Thread>>,
     /// Present while the guest waits for a host function.
@@ -69,7 +71,11 @@ struct Core {
     is_unwatched: bool,
     timeout_has_changed: bool,
     has_reported_stop: bool,
+    _after: Spacer,
 }
+
+/// Each call writes to its context. Those of other threads must not share a cache line with it, even in one `Vec`.
+type Spacer = std::mem::MaybeUninit<[u8; 64]>;
 
 // SAFETY: only `caller` is tied to a host thread, and it is absent whenever the owner is not borrowed.
 unsafe impl Send for OwnedContext {}
@@ -293,6 +299,30 @@ impl Context {
         outcome.map_err(|stop| self.report(stop))
     }
 
+    /// [`Context::call_raw`] for a host whose calls all have a heartbeat.
+    #[inline(always)]
+    pub(crate) fn call_watched(&mut self, target: &Target, registers: &mut Registers) -> Result<()> {
+        if self.core.deadline.is_none()
+            && !Meter::is_on()
+            && target.handle.is_null()
+            && let Some(heartbeat) = &self.core.heartbeat
+            && let Some(mut thread) = self.core.thread.take()
+        {
+            let outer = heartbeat.begin();
+            let attempt = thread.try_call(self.server(), target.entry, registers);
+            std::mem::forget(self.core.thread.replace(thread));
+            let is_plain = attempt == Attempt::Returned && self.shared().process.unflushed_output().is_none();
+            let outcome = if is_plain || attempt == Attempt::Declined { Ok(()) } else { self.finish_call() };
+            self.core.heartbeat.iter().for_each(|heartbeat| heartbeat.end(outer));
+            if is_plain {
+                return Ok(());
+            } else if attempt != Attempt::Declined {
+                return outcome;
+            }
+        }
+        self.call_with_care(target, registers)
+    }
+
     #[cold]
     fn finish_call(&mut self) -> Result<()> {
         // Taken out, as a host function's panic may go on from here.
@@ -435,6 +465,8 @@ impl OwnedContext {
             is_unwatched,
             timeout_has_changed: false,
             has_reported_stop: false,
+            _before: Spacer::uninit(),
+            _after: Spacer::uninit(),
         })
     }
 }

@@ -97,7 +97,7 @@ impl Context {
     /// # Ok::<(), stockade::Error>(())
     /// ```
     pub fn type_of_handle(&self, handle: Handle) -> Option<&'static str> {
-        self.shared().handles.read().get(&handle).map(|entry| entry.type_name)
+        self.shared().handles.type_name(handle)
     }
 
     /// Drops the isolate's reference to the object, and makes `handle` stale. See [`Handle`].
@@ -142,6 +142,10 @@ impl Handles {
     /// The same handles, for the same objects.
     pub(crate) fn copy(&self) -> Self {
         Self(RwLock::new(self.read().clone()))
+    }
+
+    pub(crate) fn type_name(&self, handle: Handle) -> Option<&'static str> {
+        self.read().get(&handle).map(|entry| entry.type_name)
     }
 
     pub(crate) fn function(&self, handle: Handle) -> Result<HostFunction, TrapKind> {

@@ -30,6 +30,8 @@ pub struct Image {
     /// The file to name in messages.
     pub(crate) name: PathBuf,
     pub(crate) contents: stockade_image::Image,
+    /// What crash reports may quote. Only a compile in this process gives any.
+    pub(crate) sources: std::sync::Arc<stockade_inspect::report::Sources>,
 }
 
 /// The parts of an [`Image`], in bytes.
@@ -83,6 +85,19 @@ impl Image {
         Ok(stockade_toolchain::write_image(path.as_ref(), &self.contents.to_bytes())?)
     }
 
+    /// The contents of a `.stk` file, which [`crate::Compiler::stream`] reads.
+    ///
+    /// ```
+    /// use stockade::Compiler;
+    ///
+    /// let bytes = Compiler::new().file("examples/guests/count.c")?.compile()?.to_bytes();
+    /// assert_eq!(Compiler::new().stream("count", &bytes[..], None)?.compile_if_needed()?.to_bytes(), bytes);
+    /// # Ok::<(), stockade::Error>(())
+    /// ```
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.contents.to_bytes()
+    }
+
     /// Judges the machine code, whichever processor it is for. The error gives the offset, the
     /// instruction and the rule that it breaks.
     pub fn verify(&self) -> Result<()> {
@@ -95,6 +110,11 @@ impl Image {
     /// Whether it has exports and imports instead of `main`.
     pub fn is_library(&self) -> bool {
         self.contents.recipe.kind == Kind::Library
+    }
+
+    /// What the guest checks of itself.
+    pub fn checks(&self) -> crate::Checks {
+        self.contents.recipe.checks
     }
 
     /// The symbols that a library offers its host. Safe to print.
@@ -144,7 +164,7 @@ impl Image {
     }
 
     pub(crate) fn named(name: &Path, contents: stockade_image::Image) -> Self {
-        Self { name: name.to_owned(), contents }
+        Self { name: name.to_owned(), contents, sources: Default::default() }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::builder::Settings;
 use crate::context::OwnedContext;
 use crate::handles::Handles;
 use crate::snapshot::Saved;
-use crate::{Context, Error, IsolateBuilder, Module, Result, last_words, services, trap};
+use crate::{Context, Error, IsolateBuilder, Module, Result, Trap, last_words, services};
 
 /// A guest with its own memory. It can move between threads, and dereferences to a [`Context`].
 ///
@@ -34,6 +34,8 @@ pub struct Isolate {
     /// The snapshot that a reset returns to.
     pub(crate) origin: Option<Arc<Saved>>,
     canceller: OnceLock<Canceller>,
+    /// Holds `None` if the module is no debug image.
+    pub(crate) debugging: OnceLock<Option<Box<crate::debugging::Debugging>>>,
     /// Whether a library's destructors have yet to run.
     needs_finish: bool,
 }
@@ -111,6 +113,7 @@ impl Isolate {
                 if let Some(canceller) = fresh.canceller.get() {
                     *canceller.0.lock() = Arc::downgrade(fresh.shared().process.isolate());
                 }
+                self.hand_debugging_to(&mut fresh);
                 *self = fresh;
                 Ok(())
             }
@@ -130,6 +133,14 @@ impl Isolate {
     /// ```
     pub fn close(mut self) -> Result<()> {
         self.finish()
+    }
+
+    /// Runs the destructors now, as [`Isolate::close`] would, for a host whose own finalisers may still call.
+    pub fn finish(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.needs_finish) && !self.has_stopped() {
+            self.call_entry("library_finish", [])?;
+        }
+        Ok(())
     }
 
     /// The way to stop this isolate from another thread. See [`Canceller`].
@@ -189,20 +200,13 @@ impl Isolate {
         let shared = Arc::new(Shared { settings, process, handles, state });
         shared.process.set_embedder(Arc::<Shared>::downgrade(&shared));
         let context = OwnedContext::new(shared, first);
-        let mut isolate = Self { context, origin, canceller: OnceLock::new(), needs_finish: false };
+        let mut isolate = Self { context, origin, canceller: OnceLock::new(), debugging: OnceLock::new(), needs_finish: false };
         isolate.set_timeout(timeout);
         if let Some(arguments) = start_arguments {
             isolate.call_entry("library_start", arguments)?;
         }
         isolate.needs_finish = is_library;
         Ok(isolate)
-    }
-
-    fn finish(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.needs_finish) && self.shared().process.isolate().stopped().is_none() {
-            self.call_entry("library_finish", [])?;
-        }
-        Ok(())
     }
 }
 
@@ -220,17 +224,13 @@ impl Canceller {
 impl Shared {
     #[cold]
     pub(crate) fn error_of(&self, stop: Stop) -> Error {
-        if let Stop::Failed(cause) = &stop
-            && let Some(error) = cause.downcast_ref::<Error>()
-        {
-            return error.clone();
-        }
-        match trap::outcome(stop, &self.settings.module.inner) {
-            Ok(status) => Error::Exited(status),
-            Err(Error::Trap(trap)) => {
-                trap.with_message(last_words::message(&self.process.last_words())).into()
+        match &stop {
+            Stop::Exited(_) => Error::Exited(stop.status()),
+            Stop::Failed(cause) => cause.downcast_ref().cloned().unwrap_or_else(|| Error::new(Error::Host, cause)),
+            _ => {
+                let report = self.crash_report(&stop);
+                Trap::new(stop, last_words::message(&self.process.last_words()), report).into()
             }
-            Err(error) => error,
         }
     }
 }

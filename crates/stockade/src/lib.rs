@@ -22,6 +22,7 @@
 #![deny(unsafe_code)]
 
 #[cfg(doctest)]
+#[allow(rustdoc::invalid_codeblock_attributes, reason = "the tests of the command read `file=`")]
 #[doc = include_str!("../../../docs/embedding.md")]
 #[doc = include_str!("../../../docs/calling-guests.md")]
 #[doc = include_str!("../../../docs/packed-functions.md")]
@@ -48,8 +49,10 @@ mod module;
 mod native;
 mod objects;
 mod packed;
+mod profiler;
 mod reachability;
 pub mod report;
+mod report_file;
 mod services;
 mod signature;
 mod snapshot;
@@ -78,6 +81,8 @@ pub use module::Module;
 pub use native::NativeGrant;
 pub use objects::{HostObject, Listed, Object};
 pub use packed::PackedFunction;
+pub use profiler::Profiler;
+pub use report_file::ReportFile;
 pub use snapshot::Snapshot;
 pub use stockade_linux::{Access, Capture, FolderGrant, Input, Output};
 pub use stockade_image::Checks;
@@ -87,6 +92,13 @@ pub use thread::IsolateThread;
 pub use trap::{Cause, Trap};
 pub use typed::{Export, HostClosure, Parameters, ReturnValue, Scalar};
 pub use words::WordExport;
+
+/// What a [`Profiler`] has recorded.
+pub mod profile {
+    pub use stockade_profile::{Crossing, Direction, Event, Format, Frame, Kind, Node, Profile, Samples, Stack, Timeline};
+
+    pub use crate::profiler::ProfileFile;
+}
 
 /// The guest's types in detail, behind [`Type::kind`].
 pub mod types {

@@ -69,6 +69,7 @@ impl Context {
     /// Fills `into` from guest memory.
     #[inline]
     pub fn read(&self, pointer: Pointer, into: &mut [u8]) -> Result<()> {
+        self.check_read(pointer, into.len())?;
         self.memory().read(pointer.0, into).map_err(|_| bad_pointer("read", pointer, into.len()))
     }
 
@@ -76,6 +77,7 @@ impl Context {
     pub fn read_bytes(&self, pointer: Pointer, length: usize) -> Result<Vec<u8>> {
         // The length may be the guest's too, so the vector grows only as the bytes prove to be there.
         const FIRST_PIECE: usize = 1 << 20;
+        self.check_read(pointer, length)?;
         let mut bytes = Vec::new();
         self.memory().span(pointer.0, length as u64).map_err(|_| bad_pointer("read", pointer, length))?;
         while bytes.len() < length {
@@ -90,12 +92,14 @@ impl Context {
     /// Copies out a number, a [`Pointer`], or an array or plain structure of them.
     #[inline]
     pub fn read_value<T: Pod>(&self, pointer: Pointer) -> Result<T> {
+        self.check_read(pointer, size_of::<T>())?;
         self.memory().read_value(pointer.0).map_err(|_| bad_pointer("read", pointer, size_of::<T>()))
     }
 
     /// Copies out the bytes up to the first NUL. See [`Pointer`].
     pub fn read_c_string(&self, pointer: Pointer) -> Result<CString> {
         let text = self.memory().read_string(pointer.0, usize::MAX).ok().flatten();
+        self.check_read(pointer, text.as_ref().map_or(0, Vec::len) + 1)?;
         text.and_then(|text| CString::new(text).ok())
             .ok_or_else(|| Error::Memory(format!("the guest has no string at {:#x}", pointer.0)))
     }
@@ -103,6 +107,7 @@ impl Context {
     /// Copies `bytes` into guest memory.
     #[inline]
     pub fn write(&mut self, pointer: Pointer, bytes: &[u8]) -> Result<()> {
+        self.check_access(pointer, bytes.len(), true)?;
         self.memory().write(pointer.0, bytes).map_err(|_| bad_pointer("write", pointer, bytes.len()))
     }
 

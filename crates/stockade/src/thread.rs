@@ -26,8 +26,14 @@ pub struct IsolateThread(OwnedContext);
 impl Context {
     /// Adds a thread to the isolate. See [`IsolateThread`].
     pub fn thread(&mut self) -> Result<IsolateThread> {
+        self.thread_with_stack(0)
+    }
+
+    /// Like [`Context::thread`], with a stack of `size` bytes, which count towards the memory limit. A size
+    /// that is too small means the usual one.
+    pub fn thread_with_stack(&mut self, size: u32) -> Result<IsolateThread> {
         let is_host_thread = self.guest_thread().is_some_and(|guest| guest.begin_adoption());
-        let outcome = self.call_entry("library_add_thread", []);
+        let outcome = self.call_entry("library_add_thread", [size.into()]);
         let thread = self.guest_thread().and_then(|guest| guest.finish_adoption(is_host_thread));
         outcome?;
         let no_room = "the guest has no room for another thread; drop one, or raise its memory limit";
@@ -35,6 +41,11 @@ impl Context {
         let mut context = OwnedContext::new(Arc::clone(self.shared()), Some(thread));
         context.set_timeout(self.shared().settings.timeout);
         Ok(IsolateThread(context))
+    }
+
+    /// Whether a trap, an error or a cancellation has left the isolate in need of a reset.
+    pub fn has_stopped(&self) -> bool {
+        self.shared().process.isolate().stopped().is_some()
     }
 
     /// Whether no guest code can run, except through this context.

@@ -1,15 +1,15 @@
 //! The end of a guest that did not exit.
 
 use std::fmt;
+use std::sync::Arc;
 
 use stockade_vm::{Stop, TrapKind};
 
-use crate::{Error, Result, text};
+use crate::report::{CrashReport, GuestFrame, ThreadReport};
+use crate::text;
 
 /// How many functions the one-line reason names.
 const FUNCTIONS_IN_REASON: usize = 3;
-/// Deep recursion would otherwise cost time and memory for names that nobody reads.
-const MAX_BACKTRACE_LENGTH: usize = 256;
 
 /// Why and where a guest was stopped. It prints as one line.
 ///
@@ -23,11 +23,12 @@ const MAX_BACKTRACE_LENGTH: usize = 256;
 /// assert!(matches!(trap.cause(), stockade::Cause::Fault(_)));
 /// # Ok::<(), Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Trap {
     stop: Stop,
     backtrace: Vec<String>,
     message: Option<String>,
+    report: Arc<CrashReport>,
 }
 
 /// The kinds of [`Trap`]; its example shows one.
@@ -55,7 +56,8 @@ impl Trap {
         }
     }
 
-    /// The names of the functions that were running at a fault, innermost first. They are safe to print.
+    /// The names of the functions that were running, innermost first, with recursion folded. They are safe
+    /// to print.
     pub fn backtrace(&self) -> &[String] {
         &self.backtrace
     }
@@ -66,46 +68,67 @@ impl Trap {
         self.message.as_deref()
     }
 
-    pub(crate) fn with_message(self, message: Option<String>) -> Self {
-        Self { message: message.filter(|_| matches!(self.stop, Stop::Signalled(_))), ..self }
+    /// The backtraces, thread-locals, registers and memory map. It prints as what follows this one line.
+    ///
+    /// ```
+    /// use stockade::{Error, Isolate, Module};
+    ///
+    /// let module = Module::load("examples/guests/crash.c")?;
+    /// let Err(Error::Trap(trap)) = Isolate::builder(&module).build()?.run(&["crash"]) else { panic!() };
+    /// let frame = trap.report().threads[0].frames().next().unwrap();
+    /// assert_eq!(frame.file.as_deref(), Some("examples/guests/crash.c"));
+    /// eprint!("{trap}\n{}", trap.report());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn report(&self) -> &CrashReport {
+        &self.report
     }
 
     /// What a shell reports for a native program that ends this way, or 124 for a timeout.
     pub fn status(&self) -> u8 {
         self.stop.status()
     }
+
+    pub(crate) fn new(stop: Stop, message: Option<String>, mut report: CrashReport) -> Self {
+        let message = message.filter(|_| matches!(stop, Stop::Signalled(_)));
+        let frames: Vec<_> = report.threads.iter().take(1).flat_map(ThreadReport::frames).collect();
+        let backtrace = frames.iter().map(|frame| frame.function.clone()).collect();
+        report.reason = reason(&stop, message.as_deref(), &frames);
+        Self { stop, backtrace, message, report: Arc::new(report) }
+    }
 }
 
 impl fmt::Display for Trap {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&text::printable_line(&self.stop.to_string()))?;
-        if let Some(message) = &self.message {
-            write!(formatter, ": {}", text::printable_line(message))?;
-        }
-        // The innermost function is often the C library's, which tells the user little.
-        let functions = self.backtrace.chunk_by(|inner, outer| inner == outer).map(|recursion| &recursion[0]);
-        for (depth, function) in functions.take(FUNCTIONS_IN_REASON).enumerate() {
-            write!(formatter, ", {} {function}", if depth == 0 { "in" } else { "called from" })?;
-            if function == "main" {
-                break;
-            }
-        }
-        Ok(())
+        formatter.write_str(&self.report.reason)
+    }
+}
+
+impl fmt::Debug for Trap {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_tuple("Trap").field(&self.report.reason).finish()
     }
 }
 
 impl std::error::Error for Trap {}
 
-/// The guest's exit status, or else why it has none.
-pub(crate) fn outcome(stop: Stop, module: &stockade_vm::Module) -> Result<u8> {
-    let backtrace = match &stop {
-        Stop::Exited(_) => return Ok(stop.status()),
-        Stop::Failed(cause) => return Err(Error::new(Error::Host, cause)),
-        Stop::Trapped(trap) => &trap.backtrace[..],
-        _ => &[],
+fn reason(stop: &Stop, message: Option<&str>, frames: &[&GuestFrame]) -> String {
+    let mut reason = text::printable_line(&message.map_or_else(|| stop.to_string(), |message| format!("{stop}: {message}")));
+    // Of the language's library, only a function that the program called and that faulted tells anything.
+    let is_fault = matches!(stop, Stop::Trapped(_));
+    let first_own = frames.iter().position(|frame| frame.is_own());
+    let tells = |&(position, frame): &(usize, &&GuestFrame)| match first_own {
+        Some(first) => frame.is_own() || is_fault && position + 1 == first && !frame.is_inlined,
+        None => is_fault,
     };
-    let symbols =
-        backtrace.iter().filter_map(|&offset| module.function_name(module.code().function_at(offset)?));
-    let backtrace = symbols.take(MAX_BACKTRACE_LENGTH).map(text::function_name).collect();
-    Err(Trap { stop, backtrace, message: None }.into())
+    let telling = frames.iter().enumerate().filter(tells).map(|(_, frame)| frame);
+    let mut functions: Vec<_> = telling.map(|frame| frame.function.as_str()).collect();
+    functions.dedup();
+    for (depth, function) in functions.into_iter().take(FUNCTIONS_IN_REASON).enumerate() {
+        reason.extend([if depth == 0 { ", in " } else { ", called from " }, function]);
+        if function == "main" || function.ends_with("::main") {
+            break;
+        }
+    }
+    reason
 }

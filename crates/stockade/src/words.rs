@@ -109,7 +109,7 @@ impl WordExport {
             }
         }
         if *words_in_memory == 0 {
-            context.call_raw(self.target, &mut registers)?;
+            context.call_raw(&self.target, &mut registers)?;
         } else {
             self.call_with_many(context, arguments, &mut registers)?;
         }

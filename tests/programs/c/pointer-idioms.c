@@ -112,9 +112,12 @@ static void jumps(void) {
     printf("jumps %d %s\n", rounds, kept);
 }
 
+enum { STACK_SIZE = 256 << 10 };
+static char *own_stack;
+
 static void use_own_stack(void) {
     char text[16];
-    snprintf(text, sizeof text, "stack %zu", one);
+    snprintf(text, sizeof text, "stack %d", (size_t)(text - own_stack) < STACK_SIZE);
     puts(text);
 }
 
@@ -123,11 +126,10 @@ static void *thread_main(void *unused) { return use_own_stack(), unused; }
 static void handler(int signal) { use_own_stack(); }
 
 static void stacks_on_the_heap(void) {
-    enum { SIZE = 256 << 10 };
-    char *stack = malloc(SIZE);
+    char *stack = own_stack = malloc(STACK_SIZE);
     ucontext_t outer, inner;
     getcontext(&inner);
-    inner.uc_stack = (stack_t){.ss_sp = stack, .ss_size = SIZE};
+    inner.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_SIZE};
     inner.uc_link = &outer;
     makecontext(&inner, use_own_stack, 0);
     swapcontext(&outer, &inner);
@@ -135,7 +137,7 @@ static void stacks_on_the_heap(void) {
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);
-    pthread_attr_setstack(&attributes, stack, SIZE);
+    pthread_attr_setstack(&attributes, stack, STACK_SIZE);
     pthread_create(&thread, &attributes, thread_main, NULL);
     pthread_join(thread, NULL);
 

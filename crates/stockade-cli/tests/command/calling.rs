@@ -37,10 +37,8 @@ fn call_reads_each_kind_of_argument() {
 }
 
 #[test]
-fn a_program_has_nothing_to_call_or_to_wrap() {
-    let workspace = Workspace::new(&[LIBRARY, ("main.c", "int main(void) { return 0; }")]);
-    workspace.run("stockade build -o main.stk main.c && stockade call main.stk main").refuses(&["--library"]);
-    workspace.run("stockade bindgen main.stk").refuses(&["--library"]);
+fn bindgen_does_not_overwrite_its_input() {
+    let workspace = Workspace::new(&[LIBRARY]);
     workspace.run("stockade bindgen library.c -o library.c").refuses(&["also the input"]);
 }
 

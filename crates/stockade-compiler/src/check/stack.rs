@@ -1,12 +1,11 @@
 //! Gives tags to the objects on the stack, and tells the runtime when they begin and end.
 
-use super::address::Address;
 use super::objects::{self, Kind, Objects, Root};
 use super::runtime::{
     self, FIRST_LARGE_STACK_TAG, FIRST_STACK_TAG, LARGEST_SMALL_STACK_OBJECT, Runtime, STACK_HEADER_SIZE,
     TAG_SHIFT, VARIABLE_HEADER_SIZE,
 };
-use crate::llvm::{Builder, Module, Opcode, Place, Predicate, TailCall, TypeKind, Value};
+use crate::llvm::{Builder, Opcode, Place, Predicate, TailCall, Value};
 use crate::lower::lifetime_marker;
 
 /// A thread cycles through this many tags. More would push the program's own data out of the cache.
@@ -94,40 +93,6 @@ pub fn site_of(runtime: &mut Runtime, object: Value) -> Value {
     runtime.site(start.map_or_else(|| runtime::place_of_function(function), runtime::place_of), false)
 }
 
-/// Programs measure the stack by comparing a small local with one of another frame. Tags must stay out of that.
-pub fn compare_by_address(module: &Module, function: Value) {
-    let layout = module.data_layout();
-    let is_marker = |value: Value| {
-        let pointer = if value.has_opcode(Opcode::LLVMPtrToInt) { value.operand(0) } else { value };
-        let root = Address::of(layout, pointer).base.root;
-        let is_scalar = || {
-            root.allocated_type().kind() != TypeKind::LLVMArrayTypeKind
-                && layout.size(root.allocated_type()) <= 8
-                && root.operand(0).as_integer() == Some(1)
-        };
-        (root.has_opcode(Opcode::LLVMAlloca) && is_scalar())
-            || root.intrinsic().is_some_and(|name| name.starts_with("frameaddress"))
-    };
-    for instruction in function.instructions() {
-        let orders = instruction.has_opcode(Opcode::LLVMICmp)
-            && !matches!(instruction.predicate(), Predicate::LLVMIntEQ | Predicate::LLVMIntNE);
-        if !orders && !instruction.has_opcode(Opcode::LLVMSub) {
-            continue;
-        }
-        let operands = instruction.operands();
-        if operands.iter().any(|operand| operand.is_constant())
-            || !operands.iter().copied().any(is_marker)
-            || layout.bits(operands[0].value_type()) != 64
-        {
-            continue;
-        }
-        let builder = Builder::before(instruction);
-        for (index, operand) in (0..).zip(operands) {
-            instruction.set_operand(index, address_of(&builder, operand));
-        }
-    }
-}
-
 fn tag_thread_local(runtime: &mut Runtime, objects: &mut Objects, address: Value, size: u64) {
     let (builder, context) = (Builder::after(address), address.context());
     let (users, site) = (address.users(), super::globals::site_of(runtime, objects::variable_of(address)));
@@ -201,14 +166,6 @@ fn with_tag(builder: &Builder, pointer: Value, number: Value, is_large: bool) ->
         builder.binary(LLVMOr, with(LLVMShl, tag, TAG_SHIFT), address),
         context.pointer(),
     )
-}
-
-/// The low half of a pointer or an integer, in the same type.
-fn address_of(builder: &Builder, value: Value) -> Value {
-    let (word, ty) = (builder.context.integer(64), value.value_type());
-    let bits = if ty == word { value } else { builder.cast(Opcode::LLVMPtrToInt, value, word) };
-    let address = builder.binary(Opcode::LLVMAnd, bits, word.constant(u32::MAX.into()));
-    if ty == word { address } else { builder.cast(Opcode::LLVMIntToPtr, address, ty) }
 }
 
 /// The instructions before which the frame is no longer used. A tail call uses none of its objects.

@@ -26,6 +26,7 @@ pub fn confine(assembly: &str, labels: &LabelCounts, weak_references: &[String])
         last_alignment: "",
         last_section: "",
         last_file: "1",
+        root_file: None,
         next_number: 0,
     };
     for symbol in weak_references {
@@ -54,6 +55,8 @@ struct Rewriter<'a> {
     last_alignment: &'a str,
     last_section: &'a str,
     last_file: &'a str,
+    /// The name of file 0.
+    root_file: Option<&'a str>,
     /// For labels and sections of our own.
     next_number: usize,
 }
@@ -107,7 +110,10 @@ impl<'a> Rewriter<'a> {
             ".type" if second == Some("@function") => {
                 self.function = Function { name: first, section: self.last_section, ..Function::default() };
             }
-            ".file" if first.parse::<u32>().is_ok() => self.last_file = first,
+            ".file" if first.parse::<u32>().is_ok() => {
+                self.last_file = first;
+                return Ok(self.source_file(first, line)?);
+            }
             // For code with no line, LLVM names file 1, whether or not there is one.
             ".loc" if (first, second) == ("1", Some("0")) => {
                 return Ok(writeln!(self.output, ".loc {} 0 0 is_stmt 0", self.last_file)?);
@@ -121,6 +127,19 @@ impl<'a> Rewriter<'a> {
             self.emit(line);
         }
         Ok(())
+    }
+
+    /// The assembler gives no number to a file that has the name of file 0, as `./a.c` makes it.
+    fn source_file(&mut self, number: &str, line: &'a str) -> std::fmt::Result {
+        let (start, name) = line.rsplit_once(" \"").unwrap_or((line, ""));
+        let bare_name = name.rsplit_once('"').map(|(name, _)| name);
+        if number == "0" {
+            self.root_file = bare_name;
+        } else if bare_name.is_some() && bare_name == self.root_file {
+            let detour = if name.starts_with('/') { "/." } else { "./" };
+            return writeln!(self.output, "{start} \"{detour}{name}");
+        }
+        writeln!(self.output, "{line}")
     }
 
     fn end_function(&mut self) -> Result<()> {

@@ -15,6 +15,9 @@ use crate::lower::lifetime_marker;
 pub struct Plan {
     /// Each statement's first instruction, and its index.
     statements: Vec<(Value, u32)>,
+    /// The statements in which a thread can be found, by a trap or from a callee. Only they must store
+    /// their index in the frame.
+    exposed: FxHashSet<u32>,
     /// The calls that may come back from the user's code, each with the index of its statement.
     returns: Vec<(Value, u32)>,
     /// The calls and landing pads after which the chain may start at a dead frame.
@@ -39,6 +42,12 @@ pub fn plan(function: Value, catalogue: &mut Catalogue, has_frame: impl Fn(Value
                 let kind = if is_first { StatementKind::First } else { StatementKind::Further };
                 plan.statements.push((instruction, add(catalogue, position, kind)));
                 current = Some(position);
+            }
+            // The first statement gives the frame a valid index.
+            if let Some(&(_, index)) = plan.statements.last()
+                && (plan.exposed.is_empty() || !is_quiet(instruction))
+            {
+                plan.exposed.insert(index);
             }
             let is_tail = instruction.tail_call() == TailCall::LLVMTailCallKindMustTail;
             let follows_tail = instruction.previous().is_some_and(is_guaranteed_tail_call);
@@ -76,10 +85,14 @@ pub fn insert(runtime: &Runtime, frame: Value, plan: Plan) {
     make_innermost(&builder);
 
     for &(first, index) in &plan.statements {
-        let builder = Builder::before(first);
-        let store = builder.store(half.constant(index.into()), builder.offset(frame, STATEMENT_OFFSET), 4);
-        store.make_volatile();
-        test_byte(runtime, frame, index, first, None);
+        let is_exposed = plan.exposed.contains(&index);
+        if is_exposed {
+            store_index(&Builder::before(first), frame, index);
+        }
+        let armed = test_byte(runtime, frame, index, first, None);
+        if !is_exposed {
+            store_index(&Builder::before(armed.first()), frame, index);
+        }
     }
     for &(call, index) in &plan.returns {
         test_byte(runtime, frame, index, instruction_after(call), Some(call));
@@ -159,7 +172,29 @@ fn instruction_after(instruction: Value) -> Value {
     })
 }
 
-fn test_byte(runtime: &Runtime, frame: Value, index: u32, next: Value, call: Option<Value>) {
+/// Whether it can neither trap nor call.
+fn is_quiet(instruction: Value) -> bool {
+    use Opcode::*;
+    let is_stack_object = |address: Value| address.has_opcode(LLVMAlloca);
+    match instruction.opcode() {
+        Some(LLVMLoad) => is_stack_object(instruction.operand(0)) || instruction.operand(0).is_variable(),
+        Some(LLVMStore) => is_stack_object(instruction.operand(1)),
+        Some(LLVMAdd | LLVMSub | LLVMMul | LLVMAnd | LLVMOr | LLVMXor | LLVMShl | LLVMLShr | LLVMAShr) => {
+            true
+        }
+        Some(LLVMTrunc | LLVMZExt | LLVMSExt | LLVMICmp | LLVMSelect | LLVMGetElementPtr) => true,
+        Some(LLVMPHI | LLVMBr | LLVMSwitch | LLVMRet) => true,
+        _ => false,
+    }
+}
+
+fn store_index(builder: &Builder, frame: Value, index: u32) {
+    let index = builder.context.integer(32).constant(index.into());
+    builder.store(index, builder.offset(frame, STATEMENT_OFFSET), 4).make_volatile();
+}
+
+/// Returns the block that runs if the byte is set.
+fn test_byte(runtime: &Runtime, frame: Value, index: u32, next: Value, call: Option<Value>) -> Block {
     let (context, rest, source) = (frame.context(), next.block(), call.unwrap_or(next));
     let builder = Builder::at_end(next.split_block()).located_at(source);
     let byte = builder.load(context.integer(8), builder.offset(runtime.armed_statements, index.into()), 1);
@@ -172,6 +207,7 @@ fn test_byte(runtime: &Runtime, frame: Value, index: u32, next: Value, call: Opt
     let arguments = [frame, context.integer(32).constant(index.into()), result];
     builder.call(context.void(), runtime.statement_service, &arguments);
     builder.jump(rest);
+    armed
 }
 
 fn result_bits(builder: &Builder, call: Value) -> Option<Value> {

@@ -39,7 +39,8 @@ pub fn merge(inputs: &Inputs, wanted: Option<&str>) -> Result<Merged> {
         contents.add_file(label, &bytes).with_context(|| label.clone())?;
     }
     let context = Context::new();
-    let read = |piece: containers::Piece| Unit::read(context, &piece, inputs.overrides_optnone).context(piece.label);
+    let read =
+        |piece: containers::Piece| Unit::read(context, &piece, inputs.overrides_optnone).context(piece.label);
     let mut units = contents.pieces.into_iter().map(read).collect::<Result<Vec<_>>>()?;
     if let Some(wanted) = wanted {
         units = needed_units(units, wanted);

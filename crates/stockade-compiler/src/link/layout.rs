@@ -161,6 +161,8 @@ impl<'a> Layout<'a> {
     pub fn symbols(&self, objects: &[Object]) -> Symbols {
         let mut symbols = Symbols { thread_local_size: self.thread_block_size as u32, ..Symbols::default() };
         symbols.functions = vec![String::new(); self.functions.len()];
+        let first_of_user = self.functions.iter().find(|id| objects[id.object].tier.is_none());
+        symbols.user_code.0 = first_of_user.map_or(self.missing_function, |id| self.positions[id]) as u32;
         for (index, object) in objects.iter().enumerate() {
             for symbol in object.file.symbols().filter(|symbol| {
                 matches!(symbol.kind(), SymbolKind::Text | SymbolKind::Data | SymbolKind::Tls)

@@ -35,6 +35,8 @@ pub struct Interface {
     /// What the sysroot calls as `main`.
     pub main: Option<String>,
     pub exports: Vec<String>,
+    /// Crash reports and the host read these, even if the program never does.
+    pub thread_locals: Vec<String>,
     /// What the user's code takes from the host, unless it has a definition of its own.
     pub imports: Vec<String>,
     /// The user's definitions that the sysroot uses too.
@@ -57,7 +59,10 @@ pub fn link<'a>(
     let roots = entries
         .iter()
         .map(|(_, symbol)| symbol.section)
-        .chain(exports.iter().map(|(_, symbol)| symbol.section));
+        .chain(exports.iter().map(|(_, symbol)| symbol.section))
+        .chain(
+            interface.thread_locals.iter().filter_map(|name| Some(resolver.user_definition(name)?.section)),
+        );
     let reached = reach::reach(&resolver, roots)?;
     let layout = Layout::new(&resolver.objects, &reached)?;
     let mut image = relocate::write_image(&resolver, &reached, &layout)?;

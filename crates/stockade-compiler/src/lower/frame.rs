@@ -119,7 +119,7 @@ impl Frame {
 
     fn allocate(&self, layout: DataLayout, alloca: Value) {
         let rest = alloca.block();
-        let builder = Builder::at_end(split_before(alloca)).located_at(alloca);
+        let builder = Builder::at_end(alloca.split_block()).located_at(alloca);
         let (word, context) = (builder.context.integer(64), builder.context);
         let count = builder.resize(alloca.operand(0), word, false);
         let element_size = layout.size(alloca.allocated_type());
@@ -143,7 +143,7 @@ impl Frame {
     }
 }
 
-fn fixed_object(layout: DataLayout, alloca: Value) -> Option<StackObject> {
+pub fn fixed_object(layout: DataLayout, alloca: Value) -> Option<StackObject> {
     let count = alloca
         .operand(0)
         .as_integer()
@@ -173,21 +173,6 @@ fn branch_if_full(builder: &Builder, pointer: Value, otherwise: Block) {
     let (builder, void) = (Builder::at_end(full), builder.context.void());
     builder.call(void, void.function(&[]).inline_assembly(&marker_text(Marker::StackOverflow), ""), &[]);
     builder.unreachable();
-}
-
-/// Moves all that precedes `instruction` in its block to a new block, which takes over the
-/// predecessors and has no terminator yet.
-fn split_before(instruction: Value) -> Block {
-    let block = instruction.block();
-    let head = block.new_before();
-    block.hand_predecessors_to(head);
-    let builder = Builder::at_end(head);
-    block
-        .instructions()
-        .into_iter()
-        .take_while(|&earlier| earlier != instruction)
-        .for_each(|earlier| builder.adopt(earlier));
-    head
 }
 
 /// A tail call uses none of its caller's objects, so the frame closes before it and the call stays a jump.

@@ -19,6 +19,8 @@ use crate::prepare::names;
 use crate::processor::Processor;
 pub use branches::{LabelCounts, label_table_name};
 use convention::Convention;
+pub use frame::fixed_object;
+pub use frame_layout::lifetime_marker;
 pub use symbols::bind_locally;
 
 /// The steps that need the whole program.

@@ -7,7 +7,8 @@ use crate::prepare::names::UNNAMED_PREFIX;
 /// Moves constructors and destructors to the arrays that the guest's start-up code walks.
 pub fn list_constructors(module: &Module) {
     const DEFAULT_PRIORITY: u64 = 65535;
-    let kinds = [("llvm.global_ctors", ".ctors", ".init_array"), ("llvm.global_dtors", ".dtors", ".fini_array")];
+    let kinds =
+        [("llvm.global_ctors", ".ctors", ".init_array"), ("llvm.global_dtors", ".dtors", ".fini_array")];
     for variable in module.variables() {
         for (list, old_section, section) in kinds {
             if variable.section() == old_section {
@@ -15,7 +16,8 @@ pub fn list_constructors(module: &Module) {
             } else if variable.name() == list {
                 for entry in variable.initialiser().map(Value::operands).unwrap_or_default() {
                     let [priority, function, ..] = entry.operands()[..] else { continue };
-                    let slot = module.add_variable(&format!("{UNNAMED_PREFIX}start_up"), function.value_type());
+                    let slot =
+                        module.add_variable(&format!("{UNNAMED_PREFIX}start_up"), function.value_type());
                     slot.set_initialiser(function);
                     slot.set_alignment(8).set_section(&match priority.as_integer() {
                         Some(DEFAULT_PRIORITY) | None => section.to_owned(),

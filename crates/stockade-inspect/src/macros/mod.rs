@@ -1,10 +1,9 @@
 //! The `#define`s that stand for a number or a string.
 
 mod expression;
-mod tokens;
+pub mod tokens;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use gimli::{AttributeValue, MacroEntry, MacroIter, MacroString, Section as _};
 
@@ -15,7 +14,6 @@ use tokens::Token;
 /// Of the tokens that one macro may expand to, on the way too.
 const MAX_TOKENS: usize = 4096;
 const MAX_NESTING: usize = 64;
-const SYSTEM_FOLDERS: [&str; 3] = ["/usr/include/", "/sysroot/include/", "/lib/clang/"];
 
 /// The value of a macro.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +36,11 @@ pub(crate) struct Definition {
 }
 
 impl DebugInfo {
+    /// The value of a number, a character or a string.
+    pub fn literal(&self, token: &Token) -> Option<Constant> {
+        expression::evaluate(self, std::slice::from_ref(token))
+    }
+
     /// The value of a macro that expands to a constant expression. It needs clang's `-fdebug-macro`.
     pub fn macro_value(&self, name: &str) -> Option<Constant> {
         self.macro_table().get(name)?;
@@ -87,14 +90,14 @@ fn read_unit(dwarf: &Dwarf, unit: &Unit, list: MacroIter<Reader>, budget: &mut u
         (string.bytes().len() < MAX_STRING_LENGTH - 1)
             .then(|| String::from_utf8_lossy(string.bytes()).into_owned())
     };
-    let is_system = |path: &Path| SYSTEM_FOLDERS.iter().any(|folder| path.to_string_lossy().contains(folder));
     let (mut table, mut open_files) = (Table::new(), Vec::new());
     for entry in list.map_while(Result::ok).take(*budget) {
         *budget -= 1;
         match entry {
             MacroEntry::StartFile { file, .. } => {
                 let path = dwarf.line_table(unit).and_then(|lines| lines.file(file));
-                open_files.push(path.is_some_and(|path| is_system(path)));
+                open_files
+                    .push(path.is_some_and(|path| crate::text::is_system_path(&path.to_string_lossy())));
             }
             MacroEntry::EndFile => drop(open_files.pop()),
             MacroEntry::Define { text: string, .. } => {

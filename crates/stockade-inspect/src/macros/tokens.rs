@@ -1,21 +1,26 @@
 //! C's tokens, and the values of its literals.
 
 /// Longer ones first.
-const SYMBOLS: [&str; 28] = [
-    "##", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "#", "(", ")", ",", "+", "-", "*", "/", "%", "~",
-    "!", "&", "|", "^", "<", ">", "?", ":", ".",
+const SYMBOLS: [&str; 35] = [
+    "->", "::", "##", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "#", "(", ")", ",", "+", "-", "*", "/",
+    "%", "~", "!", "&", "|", "^", "<", ">", "?", ":", ".", "[", "]", "=", "@", "$",
 ];
 
+/// One piece of an expression.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Token {
+    /// A name or a keyword.
     Word(String),
+    /// With any suffix.
     Number(String),
     /// A string or a character, with its quotes.
     Quoted(String),
+    /// An operator or a bracket.
     Symbol(&'static str),
 }
 
 impl Token {
+    /// As it was written.
     pub fn text(&self) -> &str {
         match self {
             Self::Word(text) | Self::Number(text) | Self::Quoted(text) => text,
@@ -24,11 +29,12 @@ impl Token {
     }
 }
 
+/// Whether a name can hold it.
 pub fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
-/// `None` if `text` has a token that no constant expression has.
+/// `None` if `text` has a token that no expression has.
 pub fn split(text: &str) -> Option<Vec<Token>> {
     let (mut rest, mut tokens) = (text.trim_start(), Vec::new());
     while let Some(first) = rest.chars().next() {
@@ -61,7 +67,7 @@ pub fn split(text: &str) -> Option<Vec<Token>> {
 }
 
 /// The bytes that a [`Token::Quoted`] stands for.
-pub fn unquote(quoted: &str) -> Option<Vec<u8>> {
+pub(super) fn unquote(quoted: &str) -> Option<Vec<u8>> {
     let (mut rest, mut bytes) = (quoted.get(1..quoted.len() - 1)?, Vec::new());
     while let Some((plain, escape)) = rest.split_once('\\') {
         bytes.extend(plain.bytes());

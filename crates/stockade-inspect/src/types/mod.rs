@@ -33,7 +33,7 @@ impl TypeId {
 pub struct Type {
     /// In bytes; at most 4 GiB.
     pub size: u64,
-    /// A power of two.
+    /// A power of two. DWARF omits a packed struct's, so that is the greatest that its layout allows.
     pub align: u64,
     /// Whether it is `const`, or the target of a Rust pointer that cannot write.
     pub is_const: bool,

@@ -56,8 +56,9 @@ impl Table {
 impl Index<TypeId> for DebugInfo {
     type Output = Type;
 
+    #[inline]
     fn index(&self, id: TypeId) -> &Type {
-        self.build(id, 0)
+        self.types.slots[id.0].ty.get().unwrap_or_else(|| self.build(id, 0))
     }
 }
 

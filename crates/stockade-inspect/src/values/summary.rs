@@ -231,7 +231,9 @@ fn enumerators(enumeration: &Enum, number: i128) -> Option<String> {
     }
     let is_flags = all.iter().all(|enumerator| enumerator.value.count_ones() <= 1);
     let flag = |bit: u32| {
-        all.iter().find(|enumerator| enumerator.value == 1_i128 << bit).map(|enumerator| enumerator.name.as_str())
+        all.iter()
+            .find(|enumerator| enumerator.value == 1_i128 << bit)
+            .map(|enumerator| enumerator.name.as_str())
     };
     let names: Option<Vec<_>> = (0..128).filter(|bit| number >> bit & 1 == 1).map(flag).collect();
     names.filter(|names| is_flags && !names.is_empty()).map(|names| names.join(" | "))

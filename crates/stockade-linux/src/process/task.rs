@@ -205,6 +205,9 @@ impl<'a> Task<'a> {
         if cancelled != 0 && self.get::<u32>(cancelled).is_ok_and(|word| word != 0) {
             return RESTART;
         }
+        if stockade_vm::Meter::is_on() && cancelled != 0 {
+            stockade_vm::Meter::discount_copy(size_of::<u32>());
+        }
         self.watch_output(number, arguments);
         let result = crate::dispatch::system_call(self, number, arguments);
         if result == -i64::from(libc::EINTR) {

@@ -110,8 +110,10 @@ fn run_rust_tool(program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
 
 /// Returns what our own options ask for, and Cargo's arguments.
 fn take_checks(arguments: &[OsString]) -> (Checks, Vec<OsString>) {
-    let (own, programs) = arguments.split_at(arguments.iter().take_while(|&argument| argument != "--").count());
-    let [checked, leaks] = ["--checked", "--leaks"].map(|option| own.iter().any(|argument| argument == option));
+    let (own, programs) =
+        arguments.split_at(arguments.iter().take_while(|&argument| argument != "--").count());
+    let [checked, leaks] =
+        ["--checked", "--leaks"].map(|option| own.iter().any(|argument| argument == option));
     let cargos = own.iter().filter(|&argument| argument != "--checked" && argument != "--leaks");
     (Checks::of(checked, leaks), cargos.chain(programs).cloned().collect())
 }

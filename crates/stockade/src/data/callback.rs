@@ -205,13 +205,18 @@ impl Adapter {
         let (registers, stack) = (*context.arguments(), context.stack_pointer());
         let mut decoder = Decoder::new(context, debug, *keeps_pointers);
         let mut arguments = SmallVec::<[Value; 4]>::new();
-        for &(ty, location) in &plan.parameters {
-            arguments.push(match location {
-                Location::Registers(pieces) => decoder.part(ty, &pieces.load(&registers))?,
-                Location::Memory(offset) => decoder
-                    .part(ty, &context.read_bytes(stack.offset(offset as i64), debug[ty].size as usize)?)?,
-            });
-        }
+        crate::profiler::converting(|| {
+            for &(ty, location) in &plan.parameters {
+                arguments.push(match location {
+                    Location::Registers(pieces) => decoder.part(ty, &pieces.load(&registers))?,
+                    Location::Memory(offset) => decoder.part(
+                        ty,
+                        &context.read_bytes(stack.offset(offset as i64), debug[ty].size as usize)?,
+                    )?,
+                });
+            }
+            Ok::<_, Error>(())
+        })?;
         let result = function(context, &arguments)?;
         self.give_back(context, &result, Pointer(registers.integer[0]))
     }

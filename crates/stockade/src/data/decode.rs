@@ -116,6 +116,7 @@ impl<'a> Decoder<'a> {
         })?;
         // Looking for an end that was not there costs as much as finding one.
         self.charge(text.as_ref().map_or(usize::MAX, Vec::len))?;
+        self.context.check_read(pointer, text.as_ref().map_or(0, Vec::len) + 1)?;
         Ok(text.unwrap_or_default())
     }
 

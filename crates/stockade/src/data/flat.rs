@@ -152,6 +152,16 @@ impl FlatFunction {
         }
     }
 
+    /// The same, and quicker in an isolate that has a [`crate::IsolateBuilder::heartbeat`].
+    #[inline(always)]
+    pub fn call_watched(&self, context: &mut Context, frame: &mut Frame) -> Result<()> {
+        if self.arguments_size | self.result_size == 0 {
+            context.call_watched(&self.target, &mut frame.registers)
+        } else {
+            self.call_through_memory(context, frame)
+        }
+    }
+
     #[inline(never)]
     fn call_through_memory(&self, context: &mut Context, frame: &mut Frame) -> Result<()> {
         context.with_stack(|context| {
@@ -232,7 +242,7 @@ impl Scratch<'_> {
     /// Runs `work`, and then gives back the room of its copies.
     #[inline]
     pub fn scope<T>(context: &mut Context, work: impl FnOnce(&mut Scratch) -> Result<T>) -> Result<T> {
-        context.with_stack(|context| work(&mut Scratch { context }))
+        crate::profiler::converting(|| context.with_stack(|context| work(&mut Scratch { context })))
     }
 
     /// A copy of `bytes`, followed by a wide NUL. `None` if it should not go on the stack.

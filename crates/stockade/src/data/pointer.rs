@@ -22,7 +22,7 @@ use crate::{Context, DynamicFunction, Error, Module, Pointer, Result, Source, Ty
 /// let module = Module::load("examples/guests/geometry.c")?;
 /// let mut isolate = Isolate::builder(&module).build()?;
 /// let points = isolate.allocate_array(&module.type_named("struct point")?, 2)?;
-/// points.at(1)?.write(&mut isolate, [3, 4])?;
+/// points.at(1)?.write(&mut isolate, stockade::Record::new().with("x", 3).with("y", 4))?;
 /// module.function("mirror")?.call(&mut isolate, (points.at(1)?,))?;
 /// assert_eq!(points.at(1)?.member("x")?.read(&isolate)?, 4.0.into());
 /// assert_eq!(points.read(&isolate)?.to_string(), "[{x: 0.0, y: 0.0}, {x: 4.0, y: 3.0}]");

@@ -5,7 +5,6 @@ use stockade_inspect::{DebugInfo, FloatFormat, Kind, TypeId};
 use stockade_vm::Registers;
 
 use super::convention::{Location, Piece, Pieces, Plan, is_signed};
-use super::source::Source;
 use crate::{Arguments, Source, Value};
 
 /// A type that fits one register. See [`crate::DynamicFunction::scalar_signature`].

@@ -88,7 +88,7 @@ impl Staging<'_> {
         lifetime: Lifetime,
         work: impl FnOnce(&mut Staging) -> Result<T>,
     ) -> Result<T> {
-        context.with_stack(|context| {
+        let stage = |context: &mut Context| {
             let (blocks, write_backs) = Default::default();
             let mut staging =
                 Staging { context, debug, lifetime, blocks, write_backs, stack_used: 0, depth: 0 };
@@ -99,7 +99,8 @@ impl Staging<'_> {
             let mut allocations = staging.blocks.iter().filter_map(|block| block.allocation);
             let freed = allocations.try_for_each(|allocation| staging.context.free(allocation));
             result.and_then(|value| freed.map(|()| value))
-        })
+        };
+        crate::profiler::converting(|| context.with_stack(stage))
     }
 
     /// Room whose contents are undefined.

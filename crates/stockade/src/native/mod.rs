@@ -111,6 +111,9 @@ impl IsolateBuilder {
 
 impl NativeFunction {
     fn call(&self, context: &mut Context) -> Result<()> {
+        if crate::Profiler::is_running() {
+            crate::profiler::name_host_call(Some(crate::profile::Kind::Native), &self.prototype.name);
+        }
         let (given, parameters) = (*context.arguments(), &self.prototype.parameters);
         let (mut passed, mut copies) = (Registers::default(), Vec::new());
         // Whatever lies in the rest of a register, the function sees a value of the stated type.

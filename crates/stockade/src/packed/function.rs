@@ -151,6 +151,9 @@ impl PackedFunction {
         let object = self.object(context)?.unwrap_or_default();
         let arguments =
             [object.0, result.offset(size_of::<Any>() as i64).0, values.len() as u64 - 1, result.0];
+        if crate::Profiler::is_running() {
+            crate::profiler::name_next_call(crate::profile::Kind::Packed, self.name().unwrap_or("(packed function)"));
+        }
         let status = if let Kind::Exported { target, .. } = self.0 {
             let mut registers = Registers::default();
             registers.integer[..4].copy_from_slice(&arguments);

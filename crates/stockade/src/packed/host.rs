@@ -86,7 +86,11 @@ pub(super) fn forget(context: &mut Context, [handle, ..]: [u64; 6]) -> Result<u6
 
 pub(super) fn call(context: &mut Context, [handle, arguments, count, result, ..]: [u64; 6]) -> Result<u64> {
     let function = context.object::<Wrapped<Callback>>(Pointer(handle).into())?;
-    let outcome = read_arguments(context, arguments, (count as u32).into())
+    if crate::Profiler::is_running() {
+        let granted = context.grants().packed_functions.iter().find(|(_, granted)| *granted == function.0);
+        crate::profiler::name_host_call(None, granted.map_or("(packed function)", |(name, _)| name));
+    }
+    let outcome = crate::profiler::converting(|| read_arguments(context, arguments, (count as u32).into()))
         .and_then(|arguments| function.0.call(context, &arguments))
         .and_then(|value| store(context, &value, Pointer(result)));
     match outcome {

@@ -3,6 +3,7 @@
 mod bindgen;
 mod callbacks;
 mod calls;
+mod checked;
 mod conventions;
 mod handles;
 mod isolates;
@@ -11,6 +12,7 @@ mod memory;
 mod native;
 mod objects;
 mod packed;
+mod reports;
 mod snapshots;
 mod values;
 

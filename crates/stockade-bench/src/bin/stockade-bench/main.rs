@@ -1,9 +1,11 @@
 //! Measures Stockade beside its peers, in one run. `docs/performance.md` describes the method.
 
 mod checked;
+mod debugger;
 mod embedding;
 mod node;
 mod process;
+mod profiler;
 mod programs;
 mod python;
 mod statistics;
@@ -24,6 +26,8 @@ struct Section {
 
 const SECTIONS: &[Section] = &[Section { name: "programs", rows: programs::names, run: programs::run }, Section { name: "checked", rows: checked::names, run: checked::run },
     Section { name: "embedding", rows: embedding::names, run: embedding::run },
+    Section { name: "debugger", rows: debugger::names, run: debugger::run },
+    Section { name: "profiler", rows: profiler::names, run: profiler::run },
     Section { name: "node", rows: node::names, run: node::run },
     Section { name: "python", rows: python::names, run: python::run }];
 
