@@ -11,7 +11,7 @@ const TUPLE_LENGTH: usize = 12;
 const HEADER: &str = "\
 // Typed wrappers for a guest library, written by `stockade bindgen`.
 
-#[allow(dead_code, missing_docs, non_camel_case_types, non_snake_case, non_upper_case_globals, clippy::all)]
+#[allow(unused, missing_docs, non_camel_case_types, non_snake_case, non_upper_case_globals, clippy::all)]
 #[rustfmt::skip]
 mod generated {
 ";

@@ -236,7 +236,6 @@ impl ::stockade::Source for {name} {{
 pub struct {name} {{
 {members}}}
 
-#[allow(unused)]
 impl ::stockade::FromValue for {name} {{
     fn from_value(value: ::stockade::Value) -> ::stockade::Result<Self> {{
         let mut record: ::stockade::Record = value.to()?;
@@ -245,7 +244,6 @@ impl ::stockade::FromValue for {name} {{
     }}
 }}
 
-#[allow(unused)]
 impl ::stockade::Source for {name} {{
     fn offer(&self, sink: &mut dyn ::stockade::Sink) -> ::stockade::Result<()> {{
         sink.put(::stockade::Offer::Record {{ is_writable: false, members: &|visit: &mut ::stockade::Visit| {{

@@ -1,6 +1,6 @@
 // Typed wrappers for a guest library, written by `stockade bindgen`.
 
-#[allow(dead_code, missing_docs, non_camel_case_types, non_snake_case, non_upper_case_globals, clippy::all)]
+#[allow(unused, missing_docs, non_camel_case_types, non_snake_case, non_upper_case_globals, clippy::all)]
 #[rustfmt::skip]
 mod generated {
 pub const GREETING: &str = "say \"hi\"";
@@ -48,7 +48,6 @@ pub struct Result {
     pub pair: [i16; 2],
 }
 
-#[allow(unused)]
 impl ::stockade::FromValue for Result {
     fn from_value(value: ::stockade::Value) -> ::stockade::Result<Self> {
         let mut record: ::stockade::Record = value.to()?;
@@ -61,7 +60,6 @@ impl ::stockade::FromValue for Result {
     }
 }
 
-#[allow(unused)]
 impl ::stockade::Source for Result {
     fn offer(&self, sink: &mut dyn ::stockade::Sink) -> ::stockade::Result<()> {
         sink.put(::stockade::Offer::Record { is_writable: false, members: &|visit: &mut ::stockade::Visit| {
