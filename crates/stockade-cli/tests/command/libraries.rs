@@ -18,7 +18,7 @@ fn try_library(workspace: &Workspace, name: &str) -> Vec<String> {
     let mut isolate = Isolate::builder(&module).import("tick", |x: i32| x).build().unwrap();
     assert_eq!(isolate.export::<_, i32>("add").unwrap().call(&mut isolate, (1, 2)).unwrap(), 3);
     let mistyped = isolate.export::<(), ()>("add").unwrap_err().to_string();
-    assert!(mistyped.contains(" add(") && mistyped.contains(" b)"), "{name}: {mistyped}");
+    assert!(mistyped.contains(" a, ") && mistyped.contains(" b)"), "{name}: {mistyped}");
     module.exports().map(str::to_owned).collect()
 }
 
