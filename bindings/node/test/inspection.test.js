@@ -10,7 +10,7 @@ const { text } = require("node:stream/consumers");
 const { test } = require("node:test");
 const { setImmediate: nextTurn } = require("node:timers/promises");
 const stockade = require("stockade");
-const { command, guest } = require("./support.js");
+const { command, guest, inNewProcess } = require("./support.js");
 
 /** @param {stockade.ThreadReport} thread */
 const functionsOf = (thread) => thread.backtrace.flatMap((step) => (step.kind === "guest" ? [step.function] : []));
@@ -34,7 +34,10 @@ test("a trap carries the crash report, as data and as text", () => {
 
 test("a live guest shows where it is", async () => {
   const [lib, controller] = [stockade.load(guest("control.c")), new AbortController()];
-  assert.equal(lib.twice(() => functionsOf(stockade.threads(lib)[0]).filter((name) => name === "twice").length, 0), 1);
+  /** @type {string[]} */
+  const seen = [];
+  lib.fill(new Uint8Array(2), () => seen.push(...functionsOf(stockade.threads(lib)[0])));
+  assert.deepEqual(seen, ["fill"]);
   const call = assert.rejects(lib.doze.async(1e6, controller.signal));
   while (!stockade.threads(lib).some((thread) => functionsOf(thread).some((name) => /sleep/.test(name)))) await nextTurn();
   controller.abort();
@@ -69,4 +72,14 @@ test("a profile counts crossings, and names the JavaScript function", async (con
   profile.save(path.join(folder, "profile.json"));
   assert.equal(JSON.parse(fs.readFileSync(path.join(folder, "profile.json"), "utf8")).crossings.length, 3);
   assert.throws(() => profiler.stop(), stockade.StockadeError);
+});
+
+test("STOCKADE_PROFILE profiles a script that does not ask for it", (context) => {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "stockade-"));
+  context.after(() => fs.rmSync(folder, { recursive: true }));
+  const file = path.join(folder, "profile.json");
+  inNewProcess('require("stockade").load(guest("control.c")).twice(Math.abs, 1)', [], { STOCKADE_PROFILE: file });
+  /** @type {stockade.Profile} */
+  const { crossings } = JSON.parse(fs.readFileSync(file, "utf8"));
+  assert.equal(crossings.find(({ name }) => name === "abs")?.calls, 2);
 });

@@ -17,10 +17,11 @@ const source = (text) => Buffer.from(text);
  * Runs a script in a process of its own, where `guest` is defined.
  * @param {string} script
  * @param {string[]} flags
+ * @param {Record<string, string>} variables
  */
-function inNewProcess(script, flags = []) {
+function inNewProcess(script, flags = [], variables = {}) {
   const prelude = 'const { guest } = require("./test/support.js");';
-  const options = { cwd: path.dirname(__dirname), timeout: 60_000 };
+  const options = { cwd: path.dirname(__dirname), env: { ...process.env, ...variables }, timeout: 60_000 };
   const { status, stdout, stderr } = spawnSync(process.execPath, [...flags, "-e", prelude + script], options);
   return { status, stdout: String(stdout), stderr: String(stderr) };
 }
