@@ -120,6 +120,8 @@ struct trailer {
 };
 // The small block around an address, live or not.
 struct trailer *__stockade_check_block_at(uint32_t address, struct object *object);
+// The first address from this one on that is in a small block, or 4 GiB.
+uint64_t __stockade_check_next_block(uint64_t address);
 // Whether the pointer is in a block that was freed, and is still known.
 bool __stockade_check_find_freed(uint64_t pointer, struct object *object, uint32_t *freeing_site);
 

@@ -105,6 +105,15 @@ __attribute__((always_inline)) struct trailer *__stockade_check_block_at(uint32_
     return small_block_at(address, object, &memory);
 }
 
+uint64_t __stockade_check_next_block(uint64_t address) {
+    for (; address <= UINT32_MAX; address = mi_align_up(address + 1, MI_ARENA_SLICE_SIZE)) {
+        const mi_page_t *page = mi_checked_ptr_page(untagged(address));
+        uint64_t start = page ? (uintptr_t)mi_page_start(page) : 0;
+        if (page && address < start + mi_page_size(page)) return address < start ? start : address;
+    }
+    return address;
+}
+
 __attribute__((noinline)) static void *protect_large(void *memory, void *start, size_t size) {
     static _Atomic uint32_t count;
     struct object object = {tagged(start, FIRST_LARGE_BLOCK_TAG + count++ % LARGE_BLOCK_TAGS), size,

@@ -8,9 +8,6 @@
 
 #include "checked.h"
 
-// The smallest page of mimalloc, as guest/malloc sets it up.
-enum { SLICE = 32 << 10 };
-
 extern char _end[];
 
 struct list {
@@ -74,14 +71,14 @@ static void scan_roots(struct list *pending) {
 
 static struct list unreached_blocks(void) {
     struct list leaks = {0};
-    for (uint64_t address = 0; address <= UINT32_MAX;) {
+    for (uint64_t address = 0; (address = __stockade_check_next_block(address)) <= UINT32_MAX;) {
         struct object object;
         const struct trailer *trailer = __stockade_check_block_at(address, &object);
-        uint64_t next = trailer ? (uintptr_t)(trailer + 1) : (address + SLICE) & -SLICE;
+        uint64_t end = trailer ? (uintptr_t)(trailer + 1) : address + 1;
         // libc's private blocks have no trailer, and may end in anything.
-        bool is_plausible = trailer && object.size < next - address && object.site < (uintptr_t)_end;
+        bool is_plausible = trailer && object.size < end - address && object.site < (uintptr_t)_end;
         if (is_plausible && trailer->is_live && !trailer->is_reached) add(&leaks, object);
-        address = next;
+        address = end;
     }
     for (uint32_t tag = FIRST_LARGE_BLOCK_TAG; tag < FIRST_STACK_TAG; tag++)
         for (const struct record *record = __stockade_check_records(tag); record; record = record->next)

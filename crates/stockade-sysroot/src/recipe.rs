@@ -38,7 +38,7 @@ pub fn objects(options: &Options, sources: &Sources, guest: &GuestTree) -> Resul
     recipe.add_builtins();
     recipe.add_libcxx()?;
     for name in INSTRUMENTED {
-        recipe.objects.insert(format!("checked/{}", name.replace('/', "-")), recipe.objects[name].clone());
+        recipe.objects.insert(format!("checked/{name}"), recipe.objects[name].clone());
     }
     let mut objects: Vec<_> =
         recipe.objects.into_iter().map(|(name, units)| Object { name, units }).collect();

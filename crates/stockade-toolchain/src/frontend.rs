@@ -19,7 +19,8 @@ const SEARCH_FLAGS: [&str; 5] = ["-I", "-iquote", "-isystem", "-idirafter", "--e
 pub(crate) const LIBRARY_FLAGS: [&str; 3] = ["-g", "-fstandalone-debug", "-fdebug-macro"];
 
 /// A checked image needs lines for its reports, and code from which no faulty access was optimised away.
-pub(crate) const CHECKED_CLANG_FLAGS: [&str; 3] = ["-gline-tables-only", "-Xclang", "-disable-llvm-passes"];
+pub(crate) const CHECKED_CLANG_FLAGS: [&str; 4] =
+    ["-gline-tables-only", "-fdebug-info-for-profiling", "-Xclang", "-disable-llvm-passes"];
 pub(crate) const CHECKED_RUSTC_FLAGS: [&str; 2] = ["-Cdebuginfo=line-tables-only", "-Cno-prepopulate-passes"];
 
 /// The compile of one source.

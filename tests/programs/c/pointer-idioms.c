@@ -88,6 +88,7 @@ APART long descend(int depth, const long *outer, const char *large) {
 
 static void many_objects(void) {
     enum { COUNT = 200000 };
+
     int **blocks = malloc(COUNT * sizeof *blocks);
     for (int index = 0; index < COUNT; index++) *(blocks[index] = malloc(4 + index % 60)) = index;
     long sum = 0;
@@ -113,6 +114,7 @@ static void jumps(void) {
 }
 
 enum { STACK_SIZE = 256 << 10 };
+
 static char *own_stack;
 
 static void use_own_stack(void) {
@@ -150,7 +152,8 @@ static void stacks_on_the_heap(void) {
 
 static void strings_that_fill_their_block(void) {
     char *letters = memcpy(malloc(3), "abc", 3), copy[4] = {0};
-    printf("strings %.3s %zu %d %d", letters, strnlen(letters, 3), !strncmp(letters, "abc", 3), !strcmp(letters, "ax"));
+    printf("strings %.3s %zu %d %d", letters, strnlen(letters, 3), !strncmp(letters, "abc", 3),
+           !strcmp(letters, "ax"));
     printf(" %s %d\n", strncpy(copy, letters, 3), memchr(letters, 'b', 1000 * one) == letters + 1);
     memcpy(letters + 3, copy, one - 1);
     free(letters);

@@ -32,7 +32,8 @@ fn measures_stack(layout: DataLayout, instruction: Value) -> bool {
     let is_local = |address: &Address| address.base.root.has_opcode(Opcode::LLVMAlloca);
     let is_number = |address: &Address| address.base.root.is_constant() && !address.base.root.is_variable();
     let is_only_compared = || instruction.users().iter().all(|user| user.has_opcode(Opcode::LLVMICmp));
-    let is_in_region = !orders && is_local(&left) && left.base.terms.is_empty() && left.constant == 0 && is_only_compared();
+    let is_in_region =
+        !orders && is_local(&left) && left.base.terms.is_empty() && left.constant == 0 && is_only_compared();
     let is_with_global = |local, other: &Address| orders && is_local(local) && other.base.root.is_variable();
     !is_number(&left)
         && !is_number(&right)
@@ -49,7 +50,9 @@ fn is_marker(layout: DataLayout, root: Value) -> bool {
         return root.intrinsic().is_some_and(|name| name.starts_with("frameaddress"));
     }
     let content = root.allocated_type();
-    content.kind() != TypeKind::LLVMArrayTypeKind && layout.size(content) <= 8 && root.operand(0).as_integer() == Some(1)
+    content.kind() != TypeKind::LLVMArrayTypeKind
+        && layout.size(content) <= 8
+        && root.operand(0).as_integer() == Some(1)
 }
 
 /// The low half of a pointer or an integer, in the same type.

@@ -74,7 +74,10 @@ pub fn before_optimising(module: &Module, processor: &Processor, recipe: &Recipe
         machine.run_passes(module, "function(unreachableblockelim,mem2reg)")?;
         unoptimised.iter().for_each(|function| function.add_keyword("optnone"));
     }
-    module.defined_functions().into_iter().for_each(|function| distances::compare_by_address(module.data_layout(), function));
+    module
+        .defined_functions()
+        .into_iter()
+        .for_each(|function| distances::compare_by_address(module.data_layout(), function));
     if recipe.optimisation_level > 0 {
         pins::forbid_speculation(module);
         pins::pin(module);

@@ -110,9 +110,6 @@ impl Objects {
     pub fn find_escaping_locals(&mut self, function: Value) -> Vec<Value> {
         let mut locals = function.instructions();
         locals.retain(|&local| match self.root(local) {
-            Root::Object { kind: Kind::ThreadLocal, .. } => {
-                variable_of(local).is_local() && self.escapes(local)
-            }
             Root::Object { .. } => self.escapes(local),
             _ => local.has_opcode(Opcode::LLVMAlloca),
         });

@@ -109,8 +109,10 @@ pub fn place_of_function(function: Value) -> String {
 
 /// Whether a function comes from the headers of libc or libc++, or from Rust's standard library.
 pub fn is_library_function(function: Value) -> bool {
-    // rustc writes the functions that lead to the allocator itself, without a source.
-    function.subprogram().map_or_else(|| function.name().contains("__rust_"), is_in_library)
+    // The functions that rustc writes itself, or has merged, have no source.
+    function
+        .subprogram()
+        .map_or_else(|| rustc_demangle::try_demangle(&function.name()).is_ok(), is_in_library)
 }
 
 fn is_in_library(scope: Node) -> bool {

@@ -97,13 +97,19 @@ pub fn read_sysroot(sysroot: &Path, processor: &Processor, is_checked: bool) -> 
     for (tier, folder) in
         folders.into_iter().enumerate().filter(|&(tier, _)| is_checked || tier != CHECKED_TIER)
     {
+        // A checked copy takes the very place of its original, so that the same weak symbols win.
+        let copies = sysroot.join("lib/checked").join(folder);
+        let read = |path: &Path| match path.file_name().map(|name| copies.join(name)) {
+            Some(copy) if is_checked && copy.exists() => std::fs::read(copy),
+            _ => std::fs::read(path),
+        };
         let folder = sysroot.join("lib").join(folder);
         let read_folder = || -> std::io::Result<Vec<SysrootFile>> {
             let mut paths =
                 folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
             paths.retain(|path| path.extension().is_some_and(|extension| extension == "o"));
             paths.sort();
-            paths.iter().map(|path| Ok(SysrootFile { tier, bytes: std::fs::read(path)? })).collect()
+            paths.iter().map(|path| Ok(SysrootFile { tier, bytes: read(path)? })).collect()
         };
         files.extend(read_folder().with_context(|| {
             format!("cannot read the sysroot's {}; run `stockade doctor`", folder.display())
