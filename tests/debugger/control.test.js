@@ -178,7 +178,7 @@ test("a stack overflow stops, and the trap filter can be switched off", async (t
   assert.equal(await unguarded.finish("configurationDone"), 139);
 });
 
-test("a throw stops on request, and a step follows it to its handler", async (t) => {
+test("a throw or a panic stops on request", async (t) => {
   for (const [how, type] of [["throw", "std::runtime_error"], ["library", "invalid_argument"]]) {
     const client = await Client.launch(t, "endings.cpp", { args: [how] });
     await client.setExceptionBreakpointsRequest({ filters: ["trap", "throw"] });

@@ -153,12 +153,27 @@ impl Program {
         })
     }
 
-    /// Of several with one name, a static variable of the function around `scope` comes first.
+    /// Of several with one name, a static variable of the function around `scope` comes first, and then
+    /// one of its file.
     pub fn variable_named(&self, name: &str, scope: Option<u32>) -> Option<&Variable> {
+        let entry = scope.and_then(|scope| self.entries.get(&self.map.scopes[scope as usize].routine));
+        let file =
+            entry.map(|&entry| &self.map.files[self.map.statements[entry as usize].position.file as usize]);
+        // A static variable of some other function has that function's name before its own.
+        let is_of_file = |variable: &Variable| {
+            !variable.symbol.contains(&format!(".{name}"))
+                && !variable.symbol.starts_with("_ZZ")
+                && self
+                    .debug
+                    .declaring_file(variable)
+                    .zip(file)
+                    .is_some_and(|(own, file)| own.ends_with(file))
+        };
         let named = self.debug.variables().iter().filter(|variable| ends_with_path(&variable.name, name));
         named.filter(|variable| variable.ty.is_some()).min_by_key(|variable| {
             (
                 !self.is_static_of(variable, scope),
+                !is_of_file(variable),
                 variable.from_sysroot,
                 variable.symbol != name,
                 variable.name != name,
@@ -224,8 +239,8 @@ pub fn bare_name(name: &str) -> String {
             _ => {}
         }
     }
-    let words = bare.split(' ').filter(|word| !matches!(*word, "const" | "volatile" | "&" | "&&" | ""));
-    words.last().unwrap_or_default().replace("::::", "::")
+    let mut words = bare.split(' ').filter(|word| !matches!(*word, "const" | "volatile" | "&" | "&&" | ""));
+    words.next_back().unwrap_or_default().replace("::::", "::")
 }
 
 pub fn is_name_character(character: char) -> bool {

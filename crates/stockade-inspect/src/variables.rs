@@ -72,18 +72,32 @@ impl DebugInfo {
         self.describe(symbol, storage, Position::Global(symbol.position.into()))
     }
 
-    fn describe(&self, symbol: &DataSymbol, storage: Storage, position: Position) -> Variable {
+    /// The file that declares `variable`, which tells static variables of one name apart.
+    pub fn declaring_file(&self, variable: &Variable) -> Option<std::sync::Arc<std::path::Path>> {
+        let position = match variable.storage {
+            Storage::Global(address) => Position::Global(address.0.into()),
+            Storage::ThreadLocal(offset) => {
+                Position::InThreadBlock(u64::from(self.symbols.thread_local_size).wrapping_add_signed(offset))
+            }
+        };
+        let entry = self.variable_entry(&variable.symbol, position)?;
+        self.dwarf().line_table(entry.unit)?.file(entry.number(gimli::DW_AT_decl_file)?).cloned()
+    }
+
+    fn variable_entry(&self, symbol: &str, position: Position) -> Option<crate::dwarf::Entry<'_>> {
         let dwarf = self.dwarf();
         let first = dwarf.index.variables.partition_point(|&(other, _)| other < position);
         let candidates = dwarf.index.variables[first..].iter().take_while(|(other, _)| *other == position);
         let entries = candidates.take(MAX_CANDIDATES).filter_map(|&(_, offset)| dwarf.entry(offset));
         // A dropped thread-local is at offset 0 too, and an empty variable at its neighbour's address.
-        let entry = entries
-            .filter_map(|entry| {
-                Some((entry.symbol().filter(|name| symbol.name.contains(name))?.len(), entry))
-            })
+        entries
+            .filter_map(|entry| Some((entry.symbol().filter(|name| symbol.contains(name))?.len(), entry)))
             .max_by_key(|(length, _)| *length)
-            .map(|(_, entry)| entry);
+            .map(|(_, entry)| entry)
+    }
+
+    fn describe(&self, symbol: &DataSymbol, storage: Storage, position: Position) -> Variable {
+        let entry = self.variable_entry(&symbol.name, position);
         let type_entry = entry
             .iter()
             .flat_map(|entry| entry.with_origins())

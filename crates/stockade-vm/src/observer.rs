@@ -44,6 +44,7 @@ impl Isolate {
 
 impl Caller<'_> {
     /// Tells this thread from others.
+    #[inline]
     pub fn interrupter(&self) -> &Interrupter {
         &self.thread.interrupter
     }

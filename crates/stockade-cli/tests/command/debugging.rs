@@ -165,6 +165,17 @@ fn the_guest_reads_the_terminal_and_a_trap_stops_it() {
 }
 
 #[test]
+fn a_name_means_the_static_variable_of_the_current_file() {
+    let workspace = Workspace::new(&[
+        ("main.c", "static int count = 1;\nint other(void);\nint main(void) { return count + other(); }"),
+        ("other.c", "static int count = 2;\nint other(void) { return count; }"),
+    ]);
+    let commands = "--ex 'b other' --ex run --ex 'p count' --ex up --ex 'p count'";
+    let outcome = workspace.run(&format!("stockade debug --batch {commands} --extra-module other.c main.c"));
+    assert!(outcome.stdout.contains("$1 = 2") && outcome.stdout.contains("$2 = 1"), "{outcome:?}");
+}
+
+#[test]
 fn debug_information_cannot_make_it_show_other_files() {
     let source = "int main(void) {\n#line 1 \"notes.txt\"\nreturn 0; }";
     let workspace = Workspace::new(&[("main.c", source), ("notes.txt", "private")]);
