@@ -40,6 +40,11 @@ pub fn lower(module: &Module, call: Value) -> Result<bool> {
         "read_register" | "read_volatile_register" => {
             builder.cast(Opcode::LLVMPtrToInt, stack_pointer(), result)
         }
+        // A trap that is merged with another, such as the one after `abort`, reports the wrong line.
+        "trap" => {
+            call.add_keyword("nomerge");
+            return Ok(false);
+        }
         "ubsantrap" => builder.call_library(module, "llvm.trap", result, &[]),
         // The builtin's buffer has five words, so it points at a real one in the frame.
         "eh.sjlj.setjmp" => {
