@@ -76,6 +76,7 @@ pub struct VerifiedCode {
 
 impl VerifiedCode {
     /// The code itself. Each index and offset in its tables is in range.
+    #[inline]
     pub fn code(&self) -> &Code {
         &self.code
     }

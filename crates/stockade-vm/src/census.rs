@@ -95,7 +95,9 @@ impl Isolate {
         }
         *census.live.lock() = Some(States::new());
         self.threads.lock().values().for_each(Interrupter::interrupt);
-        self.wait_for_answers(|identity| census.live.lock().as_ref().is_some_and(|live| live.contains_key(&identity)));
+        self.wait_for_answers(|identity| {
+            census.live.lock().as_ref().is_some_and(|live| live.contains_key(&identity))
+        });
         let live = census.live.lock().take();
         copy(&live.unwrap_or_default())
     }
@@ -103,7 +105,13 @@ impl Isolate {
     fn wait_for_answers(&self, has_answered: impl Fn(usize) -> bool) {
         let start = Instant::now();
         loop {
-            let silent = self.threads.lock().values().filter(|thread| !has_answered(thread.identity())).map(Interrupter::is_reachable).max();
+            let silent = self
+                .threads
+                .lock()
+                .values()
+                .filter(|thread| !has_answered(thread.identity()))
+                .map(Interrupter::is_reachable)
+                .max();
             match silent {
                 Some(is_in_guest) if start.elapsed() < if is_in_guest { LONG_WAIT } else { SHORT_WAIT } => {
                     std::thread::sleep(POLLING_INTERVAL);
@@ -130,7 +138,13 @@ impl Census {
 impl Thread {
     /// Between calls, so with no frames.
     pub fn state(&self) -> ThreadState {
-        ThreadState { number: self.number, is_culprit: false, slots: self.slots, calls: Vec::new(), registers: None }
+        ThreadState {
+            number: self.number,
+            is_culprit: false,
+            slots: self.slots,
+            calls: Vec::new(),
+            registers: None,
+        }
     }
 }
 
@@ -165,7 +179,12 @@ impl Caller<'_> {
     #[inline]
     pub(crate) fn note_nested_call(&mut self) {
         let (stack, return_slot) = (self.thread.stack, self.context.stack);
-        let call = EnclosingCall { stack, return_slot, gate: self.thread.origin.gate, pointer: self.context.callee_pointer };
+        let call = EnclosingCall {
+            stack,
+            return_slot,
+            gate: self.thread.origin.gate,
+            pointer: self.context.callee_pointer,
+        };
         self.thread.enclosing_calls.truncate(self.thread.origin.nesting as usize);
         self.thread.enclosing_calls.push(call);
     }
@@ -176,11 +195,15 @@ impl Caller<'_> {
     }
 
     fn state_with(&self, frames: Vec<CodeOffset>) -> ThreadState {
-        let innermost = GuestCall { waits_for: host_call(self.thread.origin.gate, self.context.callee_pointer), frames };
+        let innermost =
+            GuestCall { waits_for: host_call(self.thread.origin.gate, self.context.callee_pointer), frames };
         let walk = |call: &EnclosingCall| {
             let walker = Walker::new(self.isolate().module(), call.stack, &self.thread.sites);
             let frames = walker.frames_from(walker.find(call.return_slot, Some([0; 6]), |_| true));
-            GuestCall { waits_for: host_call(call.gate, call.pointer), frames: frames.map(|frame| frame.position()).collect() }
+            GuestCall {
+                waits_for: host_call(call.gate, call.pointer),
+                frames: frames.map(|frame| frame.position()).collect(),
+            }
         };
         let enclosing = self.thread.enclosing_calls.iter().take(self.thread.origin.nesting as usize).rev();
         let calls = std::iter::once(innermost).chain(enclosing.map(walk)).collect();

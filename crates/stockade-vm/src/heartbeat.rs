@@ -101,9 +101,10 @@ impl Pulse {
     fn tick(self: &Arc<Self>, last: Sighting) {
         let (calls, is_running) = (self.calls.load(SeqCst), self.running.load(SeqCst) != NO_CALL);
         let ticks = if calls == last.calls { last.ticks.wrapping_add(1) } else { 0 };
-        if is_running && ticks % TICKS_PER_BEAT == 1 {
+        // A request that outlived its call would slow all later ones. A nudge can miss, so it is repeated.
+        if is_running && (ticks % TICKS_PER_BEAT == 1 || ticks > 0 && self.is_due.load(SeqCst)) {
             self.is_due.store(true, SeqCst);
-            self.interrupter.interrupt();
+            self.interrupter.nudge();
         }
         if is_running || ticks < IDLE_TICKS {
             return self.tick_later(Sighting { calls, ticks });

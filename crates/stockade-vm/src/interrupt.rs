@@ -6,12 +6,16 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicI32, compiler_fence};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, compiler_fence};
 use std::time::{Duration, Instant};
 
 use crate::{Timer, x86_64};
 
 const REPEAT_INTERVAL: Duration = Duration::from_millis(1);
+
+const NONE: u8 = 0;
+const GLANCE: u8 = 1;
+const REQUEST: u8 = 2;
 
 /// Interrupts one [`crate::Thread`], from any host thread.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +25,8 @@ pub struct Interrupter(Arc<Shared>);
 #[derive(Debug, Default)]
 #[repr(align(64))]
 struct Shared {
-    is_requested: AtomicBool,
+    /// [`NONE`], [`GLANCE`] or [`REQUEST`].
+    request: AtomicU8,
     is_recent: AtomicBool,
     is_repeating: AtomicBool,
     /// The kernel's id of the host thread while it needs a kick to notice a request, or else zero.
@@ -39,7 +44,7 @@ impl KickSwitch<'_> {
     pub(crate) fn accept(self, host_thread: i32) -> bool {
         self.0.kick_target.store(host_thread, Relaxed);
         compiler_fence(SeqCst);
-        !self.0.is_requested.load(Relaxed)
+        self.0.request.load(Relaxed) == NONE
     }
 
     #[inline(always)]
@@ -49,6 +54,25 @@ impl KickSwitch<'_> {
 }
 
 impl Interrupter {
+    /// Interrupts the thread only if it is in the guest just now, as a sampler wants. Unlike a request, this
+    /// is not repeated, and the thread's next entry withdraws it.
+    pub fn glance(&self) {
+        if self.is_reachable() && self.0.request.fetch_max(GLANCE, SeqCst) != REQUEST {
+            self.kick();
+        }
+    }
+
+    /// Like a glance, but a thread in the host's code also answers, when it goes back into the same call.
+    pub(crate) fn nudge(&self) {
+        self.0.request.fetch_max(GLANCE, SeqCst);
+        self.kick();
+    }
+
+    /// Returns whether that was all that waited.
+    pub(crate) fn withdraw_glance(&self) -> bool {
+        self.0.request.compare_exchange(GLANCE, NONE, SeqCst, SeqCst).is_ok()
+    }
+
     /// Makes the thread run [`crate::Host::interrupted`] soon, wherever it is in the guest, and ends
     /// its [`crate::Caller::blocking_syscall`]. Requests that have not been served yet merge.
     pub fn interrupt(&self) {
@@ -65,26 +89,27 @@ impl Interrupter {
     }
 
     /// The same for all clones, and for no other thread while one of them exists.
+    #[inline]
     pub fn identity(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
 
-    pub(crate) fn flag(&self) -> &AtomicBool {
-        &self.0.is_requested
+    pub(crate) fn flag(&self) -> &AtomicU8 {
+        &self.0.request
     }
 
     pub(crate) fn request(&self) {
-        self.0.is_requested.store(true, SeqCst);
+        self.0.request.store(REQUEST, SeqCst);
     }
 
     #[inline]
     pub(crate) fn is_requested(&self) -> bool {
-        self.0.is_requested.load(Relaxed)
+        self.0.request.load(Relaxed) != NONE
     }
 
     #[inline]
     pub(crate) fn take_request(&self) -> bool {
-        self.is_requested() && self.0.is_requested.swap(false, SeqCst)
+        self.is_requested() && self.0.request.swap(NONE, SeqCst) != NONE
     }
 
     /// The thread must read the flag after this.
@@ -125,7 +150,7 @@ impl Interrupter {
             // A thread that is in the host's code will see the flag when it comes back. The latest
             // request may be newer than this timer, so that is only certain after one more round.
             let is_recent = this.0.is_recent.swap(false, SeqCst);
-            if this.0.is_requested.load(SeqCst) && (this.kick() || is_recent) {
+            if this.0.request.load(SeqCst) == REQUEST && (this.kick() || is_recent) {
                 this.repeat_later();
             }
         };

@@ -94,6 +94,7 @@ impl Caller<'_> {
             // After a tail call from the outermost function, it returns to the host.
             return (returns_to != u32::MAX).then(|| CodeOffset(returns_to - 1));
         }
+        std::hint::cold_path();
         self.backtrace().take(MOST_LIBRARY_FRAMES).find(|&position| position >= user_code)
     }
 }

@@ -108,11 +108,13 @@ impl Module {
     }
 
     /// The image, less its code.
+    #[inline]
     pub fn image(&self) -> &Image {
         &self.image
     }
 
     /// The image's code.
+    #[inline]
     pub fn code(&self) -> &Code {
         self.verified.code()
     }

@@ -147,6 +147,7 @@ impl Thread {
     }
 
     /// The way to get this thread's attention.
+    #[inline]
     pub fn interrupter(&self) -> &Interrupter {
         &self.interrupter
     }
@@ -222,7 +223,9 @@ impl Thread {
             self.interrupter.refuse_kicks();
             return Err(stop.clone());
         }
-        self.interrupter.repeat_kick();
+        if !self.interrupter.withdraw_glance() {
+            self.interrupter.repeat_kick();
+        }
         Ok(())
     }
 

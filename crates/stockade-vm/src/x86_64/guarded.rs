@@ -1,7 +1,7 @@
 //! Two pieces of host code that the signal handler can cut short.
 
 use std::ffi::c_long;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicU8;
 
 use crate::BadAddress;
 
@@ -21,7 +21,7 @@ pub(crate) unsafe fn guarded_copy(into: *mut u8, from: *const u8, length: usize)
 /// # Safety
 /// As for the system call itself.
 #[inline(always)]
-pub(crate) unsafe fn interruptible_syscall(flag: &AtomicBool, number: c_long, arguments: [u64; 6]) -> i64 {
+pub(crate) unsafe fn interruptible_syscall(flag: &AtomicU8, number: c_long, arguments: [u64; 6]) -> i64 {
     let [a, b, c, d, e, f] = arguments;
     let result;
     // It goes there and back by jumps: after a system call, the kernel's mitigations make each `ret` miss.

@@ -1,11 +1,14 @@
 //! What the crossings call. Each first checks [`Meter::is_on`], and comes here only if so.
 
+use std::num::NonZeroU64;
+use std::sync::atomic::Ordering::Relaxed;
+
 use stockade_image::{Callee, CodeOffset, Gate, GateIndex};
 use stockade_vm::{Caller, Interrupter, Meter};
 
 use super::label::Label;
 use super::log::Log;
-use super::session::with_recorder;
+use super::session::{Recorder, with_log};
 use crate::Module;
 use crate::profile::{Direction, Kind};
 
@@ -16,33 +19,37 @@ const SYSTEM_CALLS: u32 = 1024;
 
 /// A crossing under way. Dropping it ends the crossing, so every way out does.
 pub(crate) struct Span {
-    serial: u64,
+    serial: NonZeroU64,
     depth: usize,
 }
 
 impl Span {
     /// A call into the guest.
-    #[inline]
+    #[inline(always)]
     pub fn call(module: &Module, callee: Callee, guest: &Interrupter) -> Option<Self> {
-        with_recorder(|recorder| {
-            let mut log = recorder.log.lock();
-            let label = log.next_call.take().unwrap_or(Label::Call(callee));
-            let depth = log.begin(module, label, None, Some(guest), &recorder.event_budget);
-            // The runtime's own functions, such as `malloc`, only help to convert for another.
-            if log.is_within_conversion() && (matches!(label, Label::Given(_)) || is_users(module, callee)) {
-                log.claim_conversion();
-            }
-            Self { serial: recorder.serial, depth }
-        })
+        with_log(
+            #[inline(always)]
+            |recorder, log| {
+                let label = log.next_call.take().unwrap_or(Label::Call(callee));
+                // The runtime's own functions, such as `malloc`, only help to convert for another.
+                let claims =
+                    log.is_converting() && (matches!(label, Label::Given(_)) || is_users(module, callee));
+                let span = Self::open(recorder, log, module, label, None, Some(guest));
+                if claims {
+                    log.claim_conversion();
+                }
+                span
+            },
+        )?
     }
 
     /// The life of a thread that starts at `start`.
     pub fn thread(module: &Module, start: Callee, guest: &Interrupter) -> Option<Self> {
-        Self::begin(module, |_| Label::Thread(start), None, Some(guest))
+        with_log(|recorder, log| Self::open(recorder, log, module, Label::Thread(start), None, Some(guest)))?
     }
 
     /// An import, a service or a system call.
-    #[inline]
+    #[inline(always)]
     pub fn gate(module: &Module, caller: &Caller, gate: GateIndex) -> Option<Self> {
         let label = match module.inner.code().gates.get(gate.0 as usize) {
             Some(Gate::Service(name)) if name == stockade_linux::SYSTEM_CALL_SERVICE => {
@@ -50,43 +57,63 @@ impl Span {
             }
             _ => Label::Gate(gate),
         };
-        Self::begin(module, |_| label, caller.call_site(), None)
+        let site = caller.call_site();
+        with_log(
+            #[inline(always)]
+            |recorder, log| Self::open(recorder, log, module, label, site, None),
+        )?
     }
 
     /// A host function behind a function pointer.
     pub fn callback(module: &Module, caller: &Caller, name: &str) -> Option<Self> {
-        Self::begin(
-            module,
-            |log| log.given_label(name, Direction::GuestToHost, Kind::Callback),
-            caller.call_site(),
-            None,
-        )
+        with_log(|recorder, log| {
+            let label = log.given_label(name, Direction::GuestToHost, Kind::Callback);
+            Self::open(recorder, log, module, label, caller.call_site(), None)
+        })?
     }
 
-    #[inline]
-    fn begin(
+    #[inline(always)]
+    fn open(
+        recorder: &Recorder,
+        log: &mut Log,
         module: &Module,
-        label: impl FnOnce(&mut Log) -> Label,
+        label: Label,
         site: Option<CodeOffset>,
         guest: Option<&Interrupter>,
     ) -> Option<Self> {
-        with_recorder(|recorder| {
-            let mut log = recorder.log.lock();
-            let label = label(&mut log);
-            Self {
-                serial: recorder.serial,
-                depth: log.begin(module, label, site, guest, &recorder.event_budget),
-            }
-        })
+        let serial = NonZeroU64::new(recorder.serial)?;
+        if let Some(guest) = guest {
+            log.enter_guest(guest);
+        }
+        tell_sampler(recorder, log, guest.is_some());
+        Some(Self { serial, depth: log.begin(module, label, site, guest.is_some(), &recorder.event_budget) })
     }
 }
 
 impl Drop for Span {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         let now = Meter::read();
-        with_log_of(self.serial, |log| log.end(self.depth, now));
+        with_log(
+            #[inline(always)]
+            |recorder, log| {
+                // Otherwise its session has ended.
+                if recorder.serial == self.serial.get() {
+                    log.end(self.depth, now);
+                    tell_sampler(recorder, log, log.is_in_guest());
+                }
+            },
+        );
     }
+}
+
+#[inline(always)]
+fn tell_sampler(recorder: &Recorder, log: &mut Log, is_in_guest: bool) {
+    if is_in_guest && let Some(guest) = log.newly_running_guest() {
+        std::hint::cold_path();
+        *recorder.guest.lock() = Some(guest.clone());
+    }
+    recorder.is_in_guest.store(is_in_guest, Relaxed);
 }
 
 /// Counts the time of `convert`, less the crossings in it, as conversion.
@@ -96,12 +123,12 @@ pub(crate) fn converting<T>(convert: impl FnOnce() -> T) -> T {
     impl Drop for Conversion {
         #[cold]
         fn drop(&mut self) {
-            with_log_of(self.0, |log| log.end_conversion(self.1));
+            with_log(|recorder, log| (recorder.serial == self.0).then(|| log.end_conversion(self.1)));
         }
     }
     #[cold]
     fn begin() -> Option<Conversion> {
-        with_recorder(|recorder| Some(Conversion(recorder.serial, recorder.log.lock().begin_conversion()?)))?
+        with_log(|recorder, log| Some(Conversion(recorder.serial, log.begin_conversion()?)))?
     }
     let _conversion = if Meter::is_on() { begin() } else { None };
     convert()
@@ -110,14 +137,13 @@ pub(crate) fn converting<T>(convert: impl FnOnce() -> T) -> T {
 /// Names the current call to the host for what it really calls. Without a `kind`, it keeps its own.
 #[cold]
 pub(crate) fn name_host_call(kind: Option<Kind>, name: &str) {
-    with_recorder(|recorder| recorder.log.lock().rename(kind, name));
+    with_log(|_, log| log.rename(kind, name));
 }
 
 /// Names the next call into the guest, which goes through the runtime.
 #[cold]
 pub(crate) fn name_next_call(kind: Kind, name: &str) {
-    with_recorder(|recorder| {
-        let mut log = recorder.log.lock();
+    with_log(|_, log| {
         log.next_call = Some(log.given_label(name, Direction::HostToGuest, kind));
     });
 }
@@ -125,18 +151,11 @@ pub(crate) fn name_next_call(kind: Kind, name: &str) {
 /// Records where an interrupted guest is, if the sampler asked.
 #[cold]
 pub(crate) fn sample(module: &Module, caller: &Caller) {
-    with_recorder(|recorder| {
-        let mut log = recorder.log.lock();
-        if std::mem::take(&mut log.is_sample_due) {
+    with_log(|recorder, log| {
+        if recorder.is_sample_due.swap(false, Relaxed) {
             log.add_sample(module, caller.backtrace().take(MAX_SAMPLED_DEPTH).collect());
         }
     });
-}
-
-/// Does nothing if the session `serial` has ended.
-#[inline]
-fn with_log_of(serial: u64, act: impl FnOnce(&mut Log)) {
-    with_recorder(|recorder| (recorder.serial == serial).then(|| act(&mut recorder.log.lock())));
 }
 
 fn is_users(module: &Module, callee: Callee) -> bool {

@@ -27,6 +27,23 @@ pub(super) struct Name {
 }
 
 impl Label {
+    pub(super) const BITS: u32 = 35;
+
+    /// A number that no other label has, and that is never 0.
+    #[inline(always)]
+    pub(super) fn bits(self) -> u64 {
+        let (tag, number) = match self {
+            Self::Call(Callee::Function(function)) => (1, function.0),
+            Self::Call(Callee::Gate(gate)) => (2, gate.0),
+            Self::Thread(Callee::Function(function)) => (3, function.0),
+            Self::Thread(Callee::Gate(gate)) => (4, gate.0),
+            Self::Gate(gate) => (5, gate.0),
+            Self::SystemCall(number) => (6, number),
+            Self::Given(index) => (7, index),
+        };
+        tag << 32 | u64::from(number)
+    }
+
     /// `given` has the names of [`Label::Given`].
     pub(super) fn name(self, module: &Module, given: impl FnOnce(usize) -> Name) -> Name {
         let outwards = |text, kind| Name { text, direction: Direction::GuestToHost, kind };

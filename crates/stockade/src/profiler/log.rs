@@ -31,7 +31,6 @@ pub(super) struct Log {
     pub modules: Vec<Module>,
     /// The name that the next call into the guest is to have.
     pub next_call: Option<Label>,
-    pub is_sample_due: bool,
     /// The crossings under way, outermost first.
     open: Vec<Open>,
     /// What happened outside them.
@@ -39,6 +38,10 @@ pub(super) struct Log {
     /// The guest thread of each open call into a guest. Entries stay, to be used again.
     threads: Vec<Interrupter>,
     calls_into_guests: usize,
+    /// The identity of the guest thread that the sampler knows of.
+    sampled_guest: usize,
+    /// Most crossings repeat a recent one, and this finds those without a full hash.
+    recent: [[(u64, u64, u32); 2]; 32],
     event_room: usize,
     sampled_frames: usize,
     nodes_by_call: FxHashMap<Call, u32>,
@@ -122,35 +125,30 @@ impl Totals {
 }
 
 impl Log {
-    /// Returns how many crossings are open around the new one. `guest` is the thread that it enters, if any.
-    #[inline]
+    /// Returns how many crossings are open around the new one.
+    #[inline(always)]
     pub fn begin(
         &mut self,
         module: &Module,
         label: Label,
         site: Option<CodeOffset>,
-        guest: Option<&Interrupter>,
+        is_inwards: bool,
         budget: &AtomicUsize,
     ) -> usize {
-        let call =
-            Call { parent: self.open.last().map(|outer| outer.node), module: module.inner.id(), label, site };
-        let node = self.node(call, module);
+        let node = self.node(self.open.last().map(|outer| outer.node), module, label, site);
         self.nodes[node as usize].totals.calls += 1;
-        if let Some(guest) = guest {
-            self.note_thread(guest);
-        }
         let event = self.new_event(budget);
-        let is_inwards = guest.is_some();
-        self.open.push(Open { node, event, is_inwards, inside: Level::default(), start: Meter::read() });
-        self.open.len() - 1
+        let depth = self.open.len();
+        self.open
+            .push_mut(Open { node, event, is_inwards, inside: Level::default(), start: Meter::default() })
+            .start = Meter::read();
+        depth
     }
 
     /// Ends the crossings from `depth` on.
-    #[inline]
+    #[inline(always)]
     pub fn end(&mut self, depth: usize, now: Meter) {
-        while self.open.len() > depth
-            && let Some(open) = self.open.pop()
-        {
+        while let Some([.., open]) = self.open.get(depth..) {
             let (spent, node) = (now - open.start, &mut self.nodes[open.node as usize]);
             node.totals.ticks += spent.ticks;
             node.totals.own += spent - open.inside.accounted;
@@ -163,14 +161,14 @@ impl Log {
                     Event { row: node.place.row, start: open.start.ticks, end: now.ticks };
             }
             self.calls_into_guests -= usize::from(open.is_inwards);
+            self.open.truncate(self.open.len() - 1);
             self.level().accounted += spent;
         }
     }
 
-    /// Whether the innermost crossing began during a conversion.
-    #[inline]
-    pub fn is_within_conversion(&self) -> bool {
-        self.open.iter().nth_back(1).map_or(&self.outside, |outer| &outer.inside).is_converting
+    #[inline(always)]
+    pub fn is_converting(&mut self) -> bool {
+        self.level().is_converting
     }
 
     /// The innermost crossing is the one that the enclosing conversion is for.
@@ -235,12 +233,16 @@ impl Log {
         Label::Given(row)
     }
 
-    /// The guest thread that runs guest code on this host thread now.
-    pub fn running_guest(&self) -> Option<&Interrupter> {
-        self.open
-            .last()
-            .filter(|open| open.is_inwards)
-            .and_then(|_| self.threads.get(self.calls_into_guests - 1))
+    #[inline(always)]
+    pub fn is_in_guest(&self) -> bool {
+        self.open.last().is_some_and(|open| open.is_inwards)
+    }
+
+    /// The guest thread of the innermost call into a guest, unless it was also the last answer.
+    #[inline(always)]
+    pub fn newly_running_guest(&mut self) -> Option<&Interrupter> {
+        let guest = self.threads.get(self.calls_into_guests.wrapping_sub(1))?;
+        (std::mem::replace(&mut self.sampled_guest, guest.identity()) != guest.identity()).then_some(guest)
     }
 
     pub fn add_sample(&mut self, module: &Module, frames: Box<[CodeOffset]>) {
@@ -275,13 +277,14 @@ impl Log {
         (self.samples, self.sampled_frames) = Default::default();
     }
 
-    #[inline]
+    #[inline(always)]
     fn level(&mut self) -> &mut Level {
         self.open.last_mut().map_or(&mut self.outside, |open| &mut open.inside)
     }
 
-    #[inline]
-    fn note_thread(&mut self, guest: &Interrupter) {
+    /// Call before the [`Log::begin`] of a crossing inwards.
+    #[inline(always)]
+    pub fn enter_guest(&mut self, guest: &Interrupter) {
         if self.threads.get(self.calls_into_guests).is_none_or(|known| known.identity() != guest.identity()) {
             self.threads.truncate(self.calls_into_guests);
             self.threads.push(guest.clone());
@@ -289,7 +292,7 @@ impl Log {
         self.calls_into_guests += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     fn new_event(&mut self, budget: &AtomicUsize) -> Option<u32> {
         if self.event_room == 0 {
             if budget.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(EVENTS_CLAIMED)).is_err() {
@@ -303,13 +306,27 @@ impl Log {
         Some(self.events.len() as u32 - 1)
     }
 
-    #[inline]
-    fn node(&mut self, call: Call, module: &Module) -> u32 {
-        self.nodes_by_call.get(&call).copied().unwrap_or_else(|| self.learn_call(call, module))
+    #[inline(always)]
+    fn node(&mut self, parent: Option<u32>, module: &Module, label: Label, site: Option<CodeOffset>) -> u32 {
+        let place = u64::from(parent.map_or(0, |parent| parent + 1)) << 32
+            | u64::from(site.map_or(0, |site| site.0.wrapping_add(1)));
+        let callee = module.inner.id() << Label::BITS | label.bits();
+        let set = ((place ^ callee).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59) as usize;
+        match self.recent[set].iter().find(|known| (known.0, known.1) == (place, callee)) {
+            Some(known) => known.2,
+            None => {
+                let node = self.learn_call(Call { parent, module: module.inner.id(), label, site }, module);
+                self.recent[set] = [(place, callee, node), self.recent[set][0]];
+                node
+            }
+        }
     }
 
     #[cold]
     fn learn_call(&mut self, call: Call, module: &Module) -> u32 {
+        if let Some(&node) = self.nodes_by_call.get(&call) {
+            return node;
+        }
         let row = self.row(call.label.name(module, |row| self.rows[row].name.clone()));
         let site = call.site.and_then(|site| Some((self.module_position(module)?, site)));
         let node = self.node_at(Place { parent: call.parent, row, site });

@@ -1,5 +1,6 @@
 //! The boundary profiler: where the time of a host and its guests goes.
 
+mod biased;
 mod environment;
 mod hooks;
 mod label;

@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use stockade_vm::{Lock, Meter};
+use stockade_vm::{Interrupter, Lock, Meter};
 
+use super::biased::{self, Biased};
 use super::log::Log;
 use super::summary::{Clock, summarise};
 use crate::profile::Profile;
@@ -39,8 +40,12 @@ pub(super) struct Session {
 pub(super) struct Recorder {
     pub serial: u64,
     pub event_budget: Arc<AtomicUsize>,
-    /// Its own thread takes this twice a crossing, and this kind of lock costs half of the usual.
-    pub log: spin::mutex::SpinMutex<Log, spin::Yield>,
+    pub is_sample_due: AtomicBool,
+    /// The guest thread that this host thread entered last, or has come back to.
+    pub guest: Lock<Option<Interrupter>>,
+    /// Whether it runs that guest's code, and does not wait in the host.
+    pub is_in_guest: AtomicBool,
+    log: Biased<Log>,
 }
 
 impl Session {
@@ -56,6 +61,9 @@ impl Session {
                 "a profiler is running already; stop it first, or unset STOCKADE_PROFILE".into(),
             ));
         }
+        biased::prepare().map_err(|cause| {
+            Error::Host(format!("the profiler needs the membarrier system call: {cause}"))
+        })?;
         let session = Arc::new(Self {
             serial: SERIAL.fetch_add(1, SeqCst) + 1,
             interval: Duration::from_secs(1).checked_div(rate),
@@ -83,14 +91,13 @@ impl Session {
         SERIAL.fetch_add(1, SeqCst);
         self.is_over.store(true, SeqCst);
         // Each thread keeps its recorder until its next profile, but need not keep the modules in it.
-        self.recorders.lock().iter().for_each(|recorder| drop(std::mem::take(&mut *recorder.log.lock())));
+        self.recorders.lock().iter().for_each(|recorder| drop(recorder.log.visit(std::mem::take)));
     }
 
     pub fn profile(&self, resets: bool) -> Profile {
         let mut origin = self.origin.lock();
         let recorders = self.recorders.lock().clone();
-        let collect = |recorder: &Arc<Recorder>| {
-            let mut log = recorder.log.lock();
+        let copy = |log: &mut Log| {
             let now = Meter::read().ticks;
             let copy = log.ended_at(now);
             if resets {
@@ -99,7 +106,7 @@ impl Session {
             copy
         };
         let restart = (Instant::now(), Meter::read().ticks);
-        let logs: Vec<_> = recorders.iter().map(collect).collect();
+        let logs: Vec<_> = recorders.iter().map(|recorder| recorder.log.visit(copy)).collect();
         let clock = Clock::between(*origin, (Instant::now(), Meter::read().ticks));
         if resets {
             *origin = restart;
@@ -114,40 +121,48 @@ impl Session {
             next = (next + interval).max(Instant::now());
             std::thread::sleep(next.saturating_duration_since(Instant::now()));
             for recorder in self.recorders.lock().iter() {
-                let mut log = recorder.log.lock();
-                // A thread that waits in the host is left alone.
-                let guest = log.running_guest().cloned();
-                log.is_sample_due = guest.is_some();
-                drop(log);
-                guest.inspect(|guest| guest.interrupt());
+                let is_in_guest = recorder.is_in_guest.load(Relaxed);
+                recorder.is_sample_due.store(is_in_guest, SeqCst);
+                recorder.guest.lock().iter().filter(|_| is_in_guest).for_each(Interrupter::glance);
             }
         }
     }
 
     fn recorder(&self) -> Arc<Recorder> {
         let mut recorders = self.recorders.lock();
-        if let Some(free) = recorders.iter().find(|recorder| Arc::strong_count(recorder) == 1) {
+        if let Some(free) =
+            recorders.iter_mut().find_map(|recorder| Arc::get_mut(recorder).is_some().then_some(recorder))
+        {
             return Arc::clone(free);
         }
         let event_budget = Arc::clone(&self.event_budget);
         Arc::clone(recorders.push_mut(Arc::new(Recorder {
             serial: self.serial,
             event_budget,
-            log: Default::default(),
+            is_sample_due: false.into(),
+            guest: Lock::default(),
+            is_in_guest: false.into(),
+            log: Biased::default(),
         })))
     }
 }
 
-/// Gives `act` this thread's recorder, if a session runs. `act` must not cross the boundary.
-#[inline]
-pub(super) fn with_recorder<T>(act: impl FnOnce(&Recorder) -> T) -> Option<T> {
-    let recorded = OWN.try_with(|own| {
-        let mut own = own.try_borrow_mut().ok()?;
-        if own.as_ref().is_none_or(|recorder| recorder.serial != SERIAL.load(Relaxed)) {
-            *own = join_session();
-        }
-        own.as_deref().map(act)
-    });
+/// Gives `act` this thread's recorder and log, if a session runs. `act` must not cross the boundary.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(super) fn with_log<T>(act: impl FnOnce(&Recorder, &mut Log) -> T) -> Option<T> {
+    let recorded = OWN.try_with(
+        #[inline(always)]
+        |own| {
+            let mut own = own.try_borrow_mut().ok()?;
+            if own.as_ref().is_none_or(|recorder| recorder.serial != SERIAL.load(Relaxed)) {
+                *own = join_session();
+            }
+            let recorder = own.as_deref()?;
+            // SAFETY: a recorder is in one thread's `OWN` at a time, and that is borrowed here.
+            Some(unsafe { recorder.log.own(|log| act(recorder, log)) })
+        },
+    );
     recorded.ok().flatten()
 }
 
