@@ -192,10 +192,7 @@ impl<'a, 'py> Argument<'a, 'py> {
                     members_of(object.clone()).and_then(|members| Ok(members.cast_into::<PyDict>()?));
                 self.offer_members(&members.or_carry(py)?, true, sink)?;
             }
-            // SAFETY: this only looks at the object's type.
-            Want::Elements | Want::Record | Want::Text
-                if unsafe { ffi::PySequence_Check(object.as_ptr()) } != 0 =>
-            {
+            Want::Elements | Want::Record | Want::Text if is_sequence(object) => {
                 self.offer_elements(false, sink)?;
             }
             _ => return Ok(false),
@@ -211,8 +208,8 @@ impl<'a, 'py> Argument<'a, 'py> {
             // SAFETY: each step checks the position against the dict as it is then, and gives live objects.
             while unsafe { ffi::PyDict_Next(dict.as_ptr(), &mut position, &mut name, &mut value) } != 0 {
                 // SAFETY: as above.
-                let (name, value) =
-                    unsafe { (Bound::from_borrowed_ptr(py, name), Bound::from_borrowed_ptr(py, value)) };
+                let [name, value] =
+                    [name, value].map(|object| unsafe { Bound::from_borrowed_ptr(py, object) });
                 let name = name
                     .cast::<PyString>()
                     .map_err(|_| Error::Signature("a struct's keys must be strings".into()))?;
@@ -308,6 +305,11 @@ fn offer_text(text: &Bound<'_, PyString>, sink: &mut dyn Sink) -> Result<()> {
         .call_method1("encode", ("utf-8", "surrogateescape"))
         .and_then(|bytes| bytes.extract::<Vec<u8>>());
     put(sink, Offer::Text(&bytes.or_carry(text.py())?))
+}
+
+fn is_sequence(object: &Bound<'_, PyAny>) -> bool {
+    // SAFETY: this only looks at the object's type.
+    unsafe { ffi::PySequence_Check(object.as_ptr()) != 0 }
 }
 
 fn part<'py>(whole: Bound<'py, PyAny>, step: &Step) -> PyResult<Bound<'py, PyAny>> {

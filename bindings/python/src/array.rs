@@ -78,9 +78,11 @@ pub fn update(object: &Bound<'_, PyAny>, change: Change) -> Result<()> {
         let mut bytes = array.blank()?;
         change.copy_to(&mut bytes)?;
         let mut items = bytes.chunks_exact(array.item_size);
-        // SAFETY: each place is an item of the array.
         array.for_each_item(&mut |place| {
-            items.next().into_iter().for_each(|item| unsafe { place.copy_from(item.as_ptr(), item.len()) })
+            if let Some(item) = items.next() {
+                // SAFETY: each place is an item of the array.
+                unsafe { place.copy_from(item.as_ptr(), item.len()) };
+            }
         });
         Ok(())
     });
@@ -148,9 +150,11 @@ impl Array<'_> {
     fn gather(&self) -> Result<Vec<u8>> {
         let mut bytes = self.blank()?;
         let mut items = bytes.chunks_exact_mut(self.item_size);
-        // SAFETY: each place is an item of the array.
         self.for_each_item(&mut |place| {
-            items.next().into_iter().for_each(|item| unsafe { place.copy_to(item.as_mut_ptr(), item.len()) })
+            if let Some(item) = items.next() {
+                // SAFETY: each place is an item of the array.
+                unsafe { place.copy_to(item.as_mut_ptr(), item.len()) };
+            }
         });
         Ok(bytes)
     }

@@ -55,6 +55,8 @@ struct State {
     streams: RefCell<Vec<Arc<Foreign>>>,
     enums: RefCell<FxHashMap<TypeId, Rc<EnumClass>>>,
     removals: Cell<u64>,
+    /// The host's address of the guest's memory, as a buffer of that epoch has shown it.
+    memory_start: Cell<(Epoch, usize)>,
     epoch: Cell<Epoch>,
     saved_epochs: RefCell<BTreeSet<Epoch>>,
 }
@@ -110,6 +112,13 @@ impl Instance {
     /// Whether `object` itself is kept, and so cannot go while [`Instance::kept_version`] stays the same.
     pub fn keeps_itself(&self, object: &Bound<'_, PyAny>) -> bool {
         self.state.kept.borrow().get((object.as_ptr().addr(), 0)).is_some()
+    }
+
+    /// The guest's address for one of the host's, if that is known to lie in its memory.
+    #[inline]
+    pub fn address_inside(&self, host: usize) -> Option<u32> {
+        let (epoch, start) = self.state.memory_start.get();
+        u32::try_from(host.wrapping_sub(start)).ok().filter(|_| epoch == self.epoch())
     }
 
     /// Changes whenever a callback or a handle goes.
@@ -376,7 +385,9 @@ impl Instance {
     }
 
     fn buffer<'py>(&self, py: Python<'py>, size: usize) -> PyResult<Bound<'py, PyMemoryView>> {
-        array::memoryview(py, self.enter(py, |context, _| context.buffer(size))?, None)
+        let (epoch, buffer) = (self.epoch(), self.enter(py, |context, _| context.buffer(size))?);
+        self.state.memory_start.set((epoch, buffer.as_ptr().addr() - buffer.pointer().0 as usize));
+        array::memoryview(py, buffer, None)
     }
 
     fn map_file<'py>(

@@ -18,7 +18,10 @@ use crate::gil::Foreign;
 /// Fewer new entries are not worth a search.
 const MIN_GROWTH: usize = 32;
 /// The time between two searches, over the time that one takes.
-const PAUSE_FACTOR: u32 = 20;
+const PAUSE_FACTOR: u32 = 10;
+/// More than it takes to look at one.
+const TIME_PER_ENTRY: Duration = Duration::from_micros(2);
+const MIN_PAUSE: Duration = Duration::from_millis(5);
 
 /// An object's address; for a bound method, which is made anew at each mention, those of its two parts.
 pub type Key = (usize, usize);
@@ -104,7 +107,9 @@ impl Kept {
     }
 
     pub fn note_search(&mut self, duration: Duration) {
-        (self.growth, self.next_search) = (0, Some(Instant::now() + PAUSE_FACTOR * duration));
+        // The entries pay for themselves. To wait for them too would let ever more pile up.
+        let search = duration.saturating_sub(TIME_PER_ENTRY * self.entries.len() as u32);
+        (self.growth, self.next_search) = (0, Some(Instant::now() + (PAUSE_FACTOR * search).max(MIN_PAUSE)));
     }
 
     pub fn traverse(&self, visit: &PyVisit<'_>) -> Result<(), PyTraverseError> {

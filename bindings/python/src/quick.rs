@@ -310,6 +310,10 @@ impl Call<'_, '_> {
                     (std::ptr::null_mut(), ffi::PyByteArray_Size(object), !part.to.is_const);
                 let earlier = self.copies[..self.copy_count].assume_init_ref();
                 earlier.iter().all(|copy| copy.object != object).then_some(())?;
+            } else if part.takes_bytes && ffi::PyMemoryView_Check(object) != 0 {
+                let address = self.instance.get().address_inside(start_of_bytes(object)?)?;
+                self.frame.set_word(offset, address.into());
+                return Some(());
             } else {
                 let address = self.address_of(part, Borrowed::from_ptr(self.instance.py(), object))?;
                 self.frame.set_word(offset, address);
@@ -381,6 +385,21 @@ impl Pending {
             return Err(stockade::Error::Range("the buffer changed during the call".into()));
         }
         context.read(address, bytes)
+    }
+}
+
+/// Where a `memoryview` starts, if it has plain bytes with no gaps.
+unsafe fn start_of_bytes(object: *mut PyObject) -> Option<usize> {
+    let mut view = ffi::Py_buffer::new();
+    // SAFETY: the caller passes a live object. A view that was filled has a format, and is released.
+    unsafe {
+        if ffi::PyObject_GetBuffer(object, &mut view, ffi::PyBUF_ND | ffi::PyBUF_FORMAT) != 0 {
+            ffi::PyErr_Clear();
+            return None;
+        }
+        let start = (std::ffi::CStr::from_ptr(view.format) == c"B" && view.len > 0).then(|| view.buf.addr());
+        ffi::PyBuffer_Release(&mut view);
+        start
     }
 }
 

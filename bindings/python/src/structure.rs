@@ -4,7 +4,7 @@ use std::cell::{Ref, RefCell};
 
 use pyo3::exceptions::{PyAttributeError, PyKeyError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyIterator, PyString, PyType};
+use pyo3::types::{PyDict, PyIterator, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, ffi};
 use smallvec::SmallVec;
 use smol_str::SmolStr;
@@ -162,11 +162,8 @@ impl Struct {
         Ok(format!("{}({})", self.title(), members.collect::<PyResult<Vec<_>>>()?.join(", ")))
     }
 
-    fn __reduce__<'py>(
-        &self,
-        py: Python<'py>,
-    ) -> PyResult<(Bound<'py, PyType>, (String, Bound<'py, PyDict>))> {
-        Ok((py.get_type::<Self>(), (self.title(), self.to_dict(py)?)))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        (py.get_type::<Self>(), (self.title(), self.to_dict(py)?)).into_pyobject(py)
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

@@ -1,13 +1,15 @@
 """A function's first calls take the general way, and later ones a short way. The two must agree."""
 
 import copy
+import functools
 import itertools
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import stockade
-from support import load_source
+from support import load_source, wait_until
 
 NUMBERS = [
     "_Bool",
@@ -59,7 +61,12 @@ def test_both_ways_agree(tmp_path: Path) -> None:
         *(("text", (text,)) for text in texts),
         *(("both", pair) for pair in [(shared, shared), (shared, bytearray(b"b")), (b"a", b"b"), ("a", "b")]),
     ]
-    usual = {"small": ({},), "large": (0, {}, 0), "text": ("",), "both": (b"a", b"b")}
+    usual: dict[str, tuple[Any, ...]] = {
+        "small": ({},),
+        "large": (0, {}, 0),
+        "text": ("",),
+        "both": (b"a", b"b"),
+    }
     for name, arguments in cases:
         function = lib.__parts__.instance.function(name)
         assert function is not None
@@ -67,6 +74,31 @@ def test_both_ways_agree(tmp_path: Path) -> None:
         for _ in range(5):
             function(*usual.get(name, (0,)))
         assert outcome(function, arguments) == general, (name, arguments)
+
+
+def test_a_view_is_used_in_place_only_where_it_lives(tmp_path: Path) -> None:
+    lib = load_source(tmp_path, SOURCE)
+    old = stockade.buffer(lib, 4)
+    stockade.reset(lib)
+    for view in (old, stockade.buffer(lib, 4), memoryview(bytearray(4))):
+        for _ in range(10):
+            view[:] = b"abcd"
+            assert (lib.both(view[1:], view[3::-1]), bytes(view)[2:]) == (ord("d"), b"cd")
+            assert (lib.both(view[2:3], view[3:]), bytes(view)[2:]) == (ord("d"), b"xd")
+
+
+def test_passing_callbacks_do_not_pile_up(tmp_path: Path) -> None:
+    lib = load_source(tmp_path, SOURCE)
+    alive: weakref.WeakSet[object] = weakref.WeakSet()
+
+    def has_dropped_some() -> bool:
+        before = len(alive)
+        function = functools.partial(max, 0)
+        alive.add(function)
+        return bool(lib.apply(function, 1)) and len(alive) <= before
+
+    for _ in range(3):
+        wait_until(has_dropped_some)
 
 
 def test_a_remembered_callback_is_the_right_one(tmp_path: Path) -> None:

@@ -17,7 +17,10 @@ pub struct Reporter(Option<(PathBuf, ReportFile)>);
 impl Reporter {
     pub fn new(grants: &Grants) -> Result<Self> {
         let Some(path) = grants.crash_report.as_deref() else { return Ok(Self(None)) };
-        if SOURCE_ENDINGS.iter().any(|ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))) {
+        if SOURCE_ENDINGS
+            .iter()
+            .any(|ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)))
+        {
             return Err(cannot_write(path, io::Error::other("that is a name for a program")));
         }
         let destination = ReportFile::new(path).map_err(|cause| cannot_write(path, cause))?;

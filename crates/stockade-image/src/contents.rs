@@ -81,7 +81,9 @@ pub struct Recipe {
 }
 
 /// The bugs that a guest looks for in itself. The sandbox is the same with all of them.
-#[derive(BorshSerialize, BorshDeserialize, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    BorshSerialize, BorshDeserialize, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash,
+)]
 pub enum Checks {
     /// No checks, at full speed.
     #[default]

@@ -16,7 +16,7 @@ pub mod processor;
 pub use code::{CallSites, Callee, Code, CodeOffset, Function, FunctionIndex, Gate, GateIndex};
 pub use container::{FORMAT_VERSION, ImageError};
 pub use contents::{
-    Checks, Data, DataSymbol, DebugSection, ExceptionTable, Export, ExportTarget, Image, Kind, Recipe, Scalar,
-    Signature, Symbols,
+    Checks, Data, DataSymbol, DebugSection, ExceptionTable, Export, ExportTarget, Image, Kind, Recipe,
+    Scalar, Signature, Symbols,
 };
 pub use layout::{GuestAddress, MemoryLayout};

@@ -14,7 +14,8 @@ pub(crate) use self::checks::failed_check;
 pub(crate) use self::crossing::{Activation, gates_size, write_gates};
 pub(crate) use self::guarded::{guarded_copy, interruptible_syscall};
 pub(crate) use self::host_thread::{
-    host_thread, is_calling_thread, is_host_stack_low, is_in_call, prepare_host_thread, set_slots, slots, slots_offset,
+    host_thread, is_calling_thread, is_host_stack_low, is_in_call, prepare_host_thread, set_slots, slots,
+    slots_offset,
 };
 pub(crate) use self::signals::{Fault, install_signal_handlers, kick};
 pub(crate) use self::state::{Context, Interruption, Machine, SavedRegisters};

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use stockade_image::Kind;
 use stockade_image::Checks;
+use stockade_image::Kind;
 use stockade_inspect::report::Sources;
 use stockade_toolchain::{Cache, Input, Options};
 
@@ -225,7 +225,10 @@ impl<'a> Compiler<'a> {
             stockade_image::Image::from_bytes(&bytes).map_err(|cause| Error::new(Error::Compile, cause))?;
         let image = Image::named(self.inputs.first().map_or("".as_ref(), Input::name), contents);
         let sources = self.inputs.into_iter().filter_map(Input::into_source);
-        Ok(Image { sources: Sources::new(std::env::current_dir().unwrap_or_default(), sources).into(), ..image })
+        Ok(Image {
+            sources: Sources::new(std::env::current_dir().unwrap_or_default(), sources).into(),
+            ..image
+        })
     }
 
     /// Like [`Compiler::compile`], but takes an image that is the only input as it is, with no compiler,
@@ -239,7 +242,9 @@ impl<'a> Compiler<'a> {
                     self.compile()
                 }
                 Some(Ok(image)) if image.recipe.checks < self.options.checks => self.compile(),
-                Some(Ok(image)) if self.options.is_for_debugging && !image.recipe.is_for_debugging => self.compile(),
+                Some(Ok(image)) if self.options.is_for_debugging && !image.recipe.is_for_debugging => {
+                    self.compile()
+                }
                 Some(contents) => Ok(Image::named(only.name(), contents?)),
                 None => self.compile(),
             },
@@ -257,7 +262,8 @@ impl Image {
     /// # Ok::<(), stockade::Error>(())
     /// ```
     pub fn for_this_processor(self) -> Result<Self> {
-        if self.contents.required_features.iter().all(|feature| stockade_image::processor::host_has(feature)) {
+        if self.contents.required_features.iter().all(|feature| stockade_image::processor::host_has(feature))
+        {
             return Ok(self);
         }
         let recipe = &self.contents.recipe;

@@ -67,6 +67,8 @@ struct Core {
     shared: Arc<Shared>,
     /// Those of `shared`, two loads nearer.
     bindings: NonNull<[Binding]>,
+    /// That of `shared`, one load nearer.
+    process: NonNull<stockade_linux::Process>,
     /// Whether calls need no deadline and no heartbeat.
     is_unwatched: bool,
     timeout_has_changed: bool,
@@ -133,7 +135,7 @@ impl Context {
             let attempt = thread.try_call(self.server(), target.entry, registers);
             // Nothing took its place, so there is nothing to drop.
             std::mem::forget(self.core.thread.replace(thread));
-            if attempt == Attempt::Returned && self.shared().process.unflushed_output().is_none() {
+            if attempt == Attempt::Returned && self.is_flushed() {
                 return Ok(());
             }
             if attempt != Attempt::Declined {
@@ -311,7 +313,7 @@ impl Context {
             let outer = heartbeat.begin();
             let attempt = thread.try_call(self.server(), target.entry, registers);
             std::mem::forget(self.core.thread.replace(thread));
-            let is_plain = attempt == Attempt::Returned && self.shared().process.unflushed_output().is_none();
+            let is_plain = attempt == Attempt::Returned && self.is_flushed();
             let outcome = if is_plain || attempt == Attempt::Declined { Ok(()) } else { self.finish_call() };
             self.core.heartbeat.iter().for_each(|heartbeat| heartbeat.end(outer));
             if is_plain {
@@ -417,6 +419,12 @@ impl Context {
     }
 
     #[inline]
+    fn is_flushed(&self) -> bool {
+        // SAFETY: the context keeps `shared`, and so its process, for as long as it lives.
+        unsafe { self.core.process.as_ref() }.unflushed_output().is_none()
+    }
+
+    #[inline]
     fn slots(&self) -> Slots {
         match (&self.core.thread, self.caller()) {
             (Some(thread), _) => thread.slots(),
@@ -461,6 +469,7 @@ impl OwnedContext {
             deadline: None,
             heartbeat,
             bindings: shared.settings.bindings.as_slice().into(),
+            process: NonNull::from(&*shared.process),
             shared,
             is_unwatched,
             timeout_has_changed: false,

@@ -200,7 +200,13 @@ impl Isolate {
         let shared = Arc::new(Shared { settings, process, handles, state });
         shared.process.set_embedder(Arc::<Shared>::downgrade(&shared));
         let context = OwnedContext::new(shared, first);
-        let mut isolate = Self { context, origin, canceller: OnceLock::new(), debugging: OnceLock::new(), needs_finish: false };
+        let mut isolate = Self {
+            context,
+            origin,
+            canceller: OnceLock::new(),
+            debugging: OnceLock::new(),
+            needs_finish: false,
+        };
         isolate.set_timeout(timeout);
         if let Some(arguments) = start_arguments {
             isolate.call_entry("library_start", arguments)?;
@@ -226,7 +232,9 @@ impl Shared {
     pub(crate) fn error_of(&self, stop: Stop) -> Error {
         match &stop {
             Stop::Exited(_) => Error::Exited(stop.status()),
-            Stop::Failed(cause) => cause.downcast_ref().cloned().unwrap_or_else(|| Error::new(Error::Host, cause)),
+            Stop::Failed(cause) => {
+                cause.downcast_ref().cloned().unwrap_or_else(|| Error::new(Error::Host, cause))
+            }
             _ => {
                 let report = self.crash_report(&stop);
                 Trap::new(stop, last_words::message(&self.process.last_words()), report).into()

@@ -66,11 +66,12 @@ pub use buffer::Buffer;
 pub use builder::IsolateBuilder;
 pub use compiler::Compiler;
 pub use context::Context;
-pub use data::{
-    Arguments, Callback, Chain, Change, DynamicFunction, Element, Enumerator, FromValue, Number, Offer, PointsTo,
-    Record, ScalarType, Sink, Source, Step, Tensor, TensorLayout, Type, TypedPointer, Value, Visit, Written,
-};
 pub use data::flat;
+pub use data::{
+    Arguments, Callback, Chain, Change, DynamicFunction, Element, Enumerator, FromValue, Number, Offer,
+    PointsTo, Record, ScalarType, Sink, Source, Step, Tensor, TensorLayout, Type, TypedPointer, Value, Visit,
+    Written,
+};
 pub use error::{Error, Result};
 pub use handles::Handle;
 pub use image::{Function, Image, Instruction, Sizes, verify_machine_code};
@@ -84,8 +85,8 @@ pub use packed::PackedFunction;
 pub use profiler::Profiler;
 pub use report_file::ReportFile;
 pub use snapshot::Snapshot;
-pub use stockade_linux::{Access, Capture, FolderGrant, Input, Output};
 pub use stockade_image::Checks;
+pub use stockade_linux::{Access, Capture, FolderGrant, Input, Output};
 pub use stockade_toolchain::{Event, Language};
 pub use stockade_vm::TrapKind;
 pub use thread::IsolateThread;
@@ -95,7 +96,9 @@ pub use words::WordExport;
 
 /// What a [`Profiler`] has recorded.
 pub mod profile {
-    pub use stockade_profile::{Crossing, Direction, Event, Format, Frame, Kind, Node, Profile, Samples, Stack, Timeline};
+    pub use stockade_profile::{
+        Crossing, Direction, Event, Format, Frame, Kind, Node, Profile, Samples, Stack, Timeline,
+    };
 
     pub use crate::profiler::ProfileFile;
 }
@@ -103,7 +106,7 @@ pub mod profile {
 /// The guest's types in detail, behind [`Type::kind`].
 pub mod types {
     pub use stockade_inspect::{
-        BitField, DebugInfo, Enum, Enumerator, FloatFormat, Kind, Member, Parameter, Record, Signature, TypeId,
-        Variant, Variants,
+        BitField, DebugInfo, Enum, Enumerator, FloatFormat, Kind, Member, Parameter, Record, Signature,
+        TypeId, Variant, Variants,
     };
 }

@@ -48,7 +48,10 @@ impl Module {
 
     /// Like [`Module::load`], but refuses all code except that with the given [`Measurement`].
     pub fn load_measured(path: impl AsRef<Path>, expected: &Measurement) -> Result<Self> {
-        Self::new_measured(Compiler::new().file(path)?.as_library_without_main().compile_if_needed()?, expected)
+        Self::new_measured(
+            Compiler::new().file(path)?.as_library_without_main().compile_if_needed()?,
+            expected,
+        )
     }
 
     /// Like [`Module::new`], but refuses all code except that with the given [`Measurement`].

@@ -3,7 +3,9 @@
 use std::sync::{Arc, Weak};
 
 use stockade_image::{Gate, GuestAddress};
-pub use stockade_inspect::report::{CrashReport, Fault, GuestFrame, Mapping, Step, ThreadLocal, ThreadReport};
+pub use stockade_inspect::report::{
+    CrashReport, Fault, GuestFrame, Mapping, Step, ThreadLocal, ThreadReport,
+};
 use stockade_inspect::report::{RawCall, RawThread, Reporter};
 use stockade_inspect::{GuestMemory, Region, Storage};
 use stockade_vm::{GuestCall, HostCall, Protection, Stop, ThreadState, TrapKind};
@@ -33,7 +35,9 @@ impl Inspector {
     /// Each thread that is running guest code or is blocked in a system call. They pause only while their
     /// stacks are read. One that is in a host function can use [`Context::thread_report`].
     pub fn threads(&self) -> Vec<ThreadReport> {
-        let threads = |shared: Arc<Shared>| shared.report(shared.process.isolate().thread_states(), |reporter| reporter.threads());
+        let threads = |shared: Arc<Shared>| {
+            shared.report(shared.process.isolate().thread_states(), |reporter| reporter.threads())
+        };
         self.0.upgrade().map(threads).unwrap_or_default()
     }
 }
@@ -111,7 +115,10 @@ impl Shared {
 
     fn report<T>(&self, states: Vec<ThreadState>, make: impl FnOnce(&Reporter) -> T) -> T {
         let module = &self.settings.module;
-        let call = |GuestCall { waits_for, frames }| RawCall { host_function: waits_for.and_then(|call| self.name_of(call)), frames };
+        let call = |GuestCall { waits_for, frames }| RawCall {
+            host_function: waits_for.and_then(|call| self.name_of(call)),
+            frames,
+        };
         let thread = |state: ThreadState| RawThread {
             number: state.number,
             has_crashed: state.is_culprit,
@@ -122,7 +129,12 @@ impl Shared {
             registers: state.registers,
         };
         let threads: Vec<_> = states.into_iter().map(thread).collect();
-        make(&Reporter { debug: module.debug_info(), sources: &module.sources, memory: self, threads: &threads })
+        make(&Reporter {
+            debug: module.debug_info(),
+            sources: &module.sources,
+            memory: self,
+            threads: &threads,
+        })
     }
 
     /// The C library's own frame names a system call.

@@ -113,7 +113,9 @@ impl fmt::Debug for Trap {
 impl std::error::Error for Trap {}
 
 fn reason(stop: &Stop, message: Option<&str>, frames: &[&GuestFrame]) -> String {
-    let mut reason = text::printable_line(&message.map_or_else(|| stop.to_string(), |message| format!("{stop}: {message}")));
+    let mut reason = text::printable_line(
+        &message.map_or_else(|| stop.to_string(), |message| format!("{stop}: {message}")),
+    );
     // Of the language's library, only a function that the program called and that faulted tells anything.
     let is_fault = matches!(stop, Stop::Trapped(_));
     let first_own = frames.iter().position(|frame| frame.is_own());

@@ -49,7 +49,9 @@ impl Reporter<'_> {
     /// The C library's frames around `main` or a thread's function tell the user nothing.
     fn without_start_up<'f>(&self, frames: &'f [CodeOffset]) -> &'f [CodeOffset] {
         let outermost = frames.iter().rposition(|&offset| offset >= self.debug.symbols.user_code);
-        outermost.filter(|position| frames.len() - position <= MAX_START_UP_CALLS).map_or(frames, |position| &frames[..=position])
+        outermost
+            .filter(|position| frames.len() - position <= MAX_START_UP_CALLS)
+            .map_or(frames, |position| &frames[..=position])
     }
 
     fn steps(&self, run: &Run<Call>) -> Vec<Step> {

@@ -97,7 +97,8 @@ impl Process {
 
     fn around(isolate: Arc<Isolate>, linux: Linux, id: i32) -> Arc<Self> {
         let module = isolate.module();
-        let is_system_call = |gate: &Gate| matches!(gate, Gate::Service(name) if name == crate::SYSTEM_CALL_SERVICE);
+        let is_system_call =
+            |gate: &Gate| matches!(gate, Gate::Service(name) if name == crate::SYSTEM_CALL_SERVICE);
         let system_call_gate = module.code().gates.iter().position(is_system_call);
         Arc::new(Self {
             is_library: module.image().recipe.kind == Kind::Library,

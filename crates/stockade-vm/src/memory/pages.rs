@@ -177,10 +177,13 @@ impl Memory {
     pub fn expect_filling(&self, address: GuestAddress, length: u64) {
         const HUGE_PAGE: usize = 2 << 20;
         let Ok(bytes) = self.span(address.0.into(), length) else { return };
-        let (start, end) = (bytes.addr().next_multiple_of(HUGE_PAGE), (bytes.addr() + bytes.len()) / HUGE_PAGE * HUGE_PAGE);
+        let (start, end) =
+            (bytes.addr().next_multiple_of(HUGE_PAGE), (bytes.addr() + bytes.len()) / HUGE_PAGE * HUGE_PAGE);
         if start < end {
             // SAFETY: the range lies in the reservation, and the advice changes no contents.
-            let _ = unsafe { mm::madvise(bytes.cast::<c_void>().with_addr(start), end - start, Advice::LinuxHugepage) };
+            let _ = unsafe {
+                mm::madvise(bytes.cast::<c_void>().with_addr(start), end - start, Advice::LinuxHugepage)
+            };
         }
     }
 

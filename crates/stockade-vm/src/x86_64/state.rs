@@ -149,6 +149,13 @@ impl Machine {
         let used = parts.into_iter().filter(|&(is_used, ..)| is_used);
         let (usage, components) =
             used.fold((0, SSE_COMPONENT), |(usage, all), (_, bit, some)| (usage | bit, all | some));
-        Self { memory_base, usage, components, other_float_control: FloatControl::default(), scratch: 0, x87_area: None }
+        Self {
+            memory_base,
+            usage,
+            components,
+            other_float_control: FloatControl::default(),
+            scratch: 0,
+            x87_area: None,
+        }
     }
 }

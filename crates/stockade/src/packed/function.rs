@@ -152,7 +152,10 @@ impl PackedFunction {
         let arguments =
             [object.0, result.offset(size_of::<Any>() as i64).0, values.len() as u64 - 1, result.0];
         if crate::Profiler::is_running() {
-            crate::profiler::name_next_call(crate::profile::Kind::Packed, self.name().unwrap_or("(packed function)"));
+            crate::profiler::name_next_call(
+                crate::profile::Kind::Packed,
+                self.name().unwrap_or("(packed function)"),
+            );
         }
         let status = if let Kind::Exported { target, .. } = self.0 {
             let mut registers = Registers::default();

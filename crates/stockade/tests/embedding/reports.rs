@@ -29,14 +29,19 @@ fn a_report_has_host_calls_and_handles_and_outlives_a_reset() {
     let mut crash = |depth: i32| {
         let handle = isolate.handle(String::new());
         call::<(Handle,), ()>(&mut isolate, "keep", (handle,)).unwrap();
-        let Err(Error::Trap(trap)) = call::<_, i32>(&mut isolate, "answer", (depth,)) else { panic!("no trap") };
+        let Err(Error::Trap(trap)) = call::<_, i32>(&mut isolate, "answer", (depth,)) else {
+            panic!("no trap")
+        };
         isolate.reset().unwrap();
         trap.report().threads[0].clone()
     };
     let thread = crash(1);
     assert_eq!(outline(&thread), ["answer:5", "host ask", "answer:5"]);
     assert!(thread.thread_locals[0].value.as_ref().unwrap().ends_with("(handle to alloc::string::String)"));
-    assert_eq!(outline(&crash(20)), ["answer:5", "host ask", "answer:5", "Repeated { frames: 2, times: 19 }"]);
+    assert_eq!(
+        outline(&crash(20)),
+        ["answer:5", "host ask", "answer:5", "Repeated { frames: 2, times: 19 }"]
+    );
 }
 
 #[test]
@@ -74,7 +79,8 @@ fn an_inspector_sees_spinning_and_blocked_threads_and_disturbs_neither() {
     });
     let inspector = isolate.inspector();
     let sighting = |thread: &ThreadReport| (outline(thread).pop(), thread.thread_locals[0].value.clone());
-    let expected = [("spin:3", "1 (0x1)"), ("block:4", "2 (0x2)")].map(|(place, mine)| (Some(place.into()), Some(mine.into())));
+    let expected = [("spin:3", "1 (0x1)"), ("block:4", "2 (0x2)")]
+        .map(|(place, mine)| (Some(place.into()), Some(mine.into())));
     let is_seen = (0..2000).any(|_| inspector.threads().iter().map(sighting).eq(expected.clone()));
     assert!(is_seen, "{:#?}", inspector.threads());
     assert_eq!(call::<_, i32>(&mut isolate, "finish", ()).unwrap(), 0);

@@ -24,12 +24,15 @@ struct Section {
     run: fn(&Project, &[&str], &Settings) -> Result<()>,
 }
 
-const SECTIONS: &[Section] = &[Section { name: "programs", rows: programs::names, run: programs::run }, Section { name: "checked", rows: checked::names, run: checked::run },
+const SECTIONS: &[Section] = &[
+    Section { name: "programs", rows: programs::names, run: programs::run },
+    Section { name: "checked", rows: checked::names, run: checked::run },
     Section { name: "embedding", rows: embedding::names, run: embedding::run },
     Section { name: "debugger", rows: debugger::names, run: debugger::run },
     Section { name: "profiler", rows: profiler::names, run: profiler::run },
     Section { name: "node", rows: node::names, run: node::run },
-    Section { name: "python", rows: python::names, run: python::run }];
+    Section { name: "python", rows: python::names, run: python::run },
+];
 
 struct Settings {
     /// How often each side of a comparison is timed.

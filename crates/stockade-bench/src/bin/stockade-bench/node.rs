@@ -16,10 +16,17 @@ pub fn run(project: &Project, _: &[&str], settings: &Settings) -> Result<()> {
     std::fs::create_dir_all(&folder)?;
     let native = folder.join("node-calls.so");
     let mut clang = project.llvm_tool("clang")?;
-    clang.args(["-O2", "-march=native", "-shared", "-fPIC"]).arg(sources.join("calls.c")).arg("-o").arg(&native);
+    clang
+        .args(["-O2", "-march=native", "-shared", "-fPIC"])
+        .arg(sources.join("calls.c"))
+        .arg("-o")
+        .arg(&native);
     output_of(&mut clang)?;
-    let status =
-        Command::new("node").arg(sources.join("calls.mjs")).arg(native).arg(settings.rounds.to_string()).status()?;
+    let status = Command::new("node")
+        .arg(sources.join("calls.mjs"))
+        .arg(native)
+        .arg(settings.rounds.to_string())
+        .status()?;
     ensure!(status.success(), "the Node benchmarks failed");
     Ok(())
 }

@@ -63,7 +63,13 @@ pub struct Round {
     pub sandboxed: Run,
 }
 
-pub fn compare(project: &Project, workload: &Workload, folder: &Path, count: usize, variant: Variant) -> Result<Vec<Round>> {
+pub fn compare(
+    project: &Project,
+    workload: &Workload,
+    folder: &Path,
+    count: usize,
+    variant: Variant,
+) -> Result<Vec<Round>> {
     let mut native = Command::new(workload.build_native(project, folder, variant).context("native build")?);
     let mut sandboxed = project.stockade(&folder.join("cache"));
     sandboxed.args(["run", "--dir", "."]).arg(workload.build_image(project, folder, variant)?);
