@@ -3,9 +3,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from support import COMMAND, GUESTS, REPOSITORY, run_python
 
-PAGE = (REPOSITORY / "docs/python.md").read_text()
 USER_OF_STUBS = """\
 from typing import cast
 import numpy, stockade, geometry
@@ -19,10 +19,12 @@ lib.ad(1, 2)
 """
 
 
-def test_the_examples_of_the_manual_run(tmp_path: Path) -> None:
-    for source, name in re.findall(r"```c\n(// (\S+)\n.*?)```", PAGE, re.DOTALL):
+@pytest.mark.parametrize("path", ["README.md", "docs/python.md"])
+def test_the_examples_of_the_manual_run(tmp_path: Path, path: str) -> None:
+    page = (REPOSITORY / path).read_text()
+    for source, name in re.findall(r"```c\n(// (\S+)\n.*?)```", page, re.DOTALL):
         (tmp_path / name).write_text(source)
-    result = run_python("\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)), tmp_path)
+    result = run_python("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
     assert "in parse" in result.stdout
 
