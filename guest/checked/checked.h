@@ -66,12 +66,18 @@ INLINE uint64_t tagged(const void *address, uint64_t tag) { return tag << 32 | (
 
 INLINE bool is_stack_tag(uint32_t tag) { return tag >= FIRST_STACK_TAG && tag < FIRST_BLOCK_TAG; }
 
+INLINE bool is_large_block_tag(uint32_t tag) { return tag >= FIRST_LARGE_BLOCK_TAG && tag < FIRST_STACK_TAG; }
+
 INLINE struct bounds *bounds_of(uint64_t pointer) { return &__stockade_check_bounds[tag_of(pointer)]; }
 
 // With a size of zero, the end of the object counts too.
 INLINE bool holds(struct object object, uint64_t pointer, uint64_t size) {
     return pointer - object.start <= object.size && size <= object.size - (pointer - object.start);
 }
+
+// A base pointer that is far below its object has borrowed from the tag. Each large block has the tag below
+// its own to itself, and keeps a second copy of its bounds there.
+#define ONE_TAG (UINT64_C(1) << 32)
 
 INLINE void remember(struct object object) {
     struct bounds *bounds = bounds_of(object.start);

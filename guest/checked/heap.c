@@ -31,7 +31,7 @@ enum {
     // Primes, so that no loop with a round count brings a tag back to its old address.
     BLOCK_TAGS = 16381,
     BLOCK_TAGS_OF_A_THREAD = 4093,
-    LARGE_BLOCK_TAGS = 1021,
+    LARGE_BLOCK_TAGS = 509,
     LEAST_SIZE_WORTH_KEEPING = 512,
     MOST_TAGS_SKIPPED = 32,
     // The table forgets a freed block when its tag comes round again. The first few of each site are kept.
@@ -116,7 +116,7 @@ uint64_t __stockade_check_next_block(uint64_t address) {
 
 __attribute__((noinline)) static void *protect_large(void *memory, void *start, size_t size) {
     static _Atomic uint32_t count;
-    struct object object = {tagged(start, FIRST_LARGE_BLOCK_TAG + count++ % LARGE_BLOCK_TAGS), size,
+    struct object object = {tagged(start, FIRST_LARGE_BLOCK_TAG + count++ % LARGE_BLOCK_TAGS * 2 + 1), size,
                             __stockade_check_site};
     if (!__stockade_check_register(object, memory)) {
         large_free(memory);
@@ -144,17 +144,14 @@ INLINE void *protect(void *memory, void *start, size_t size) {
 
 INLINE size_t with_room_for(size_t extra, size_t size) { return size > LARGEST_BLOCK ? size : size + extra; }
 
-// Without a tag, only the address can tell.
 __attribute__((noinline)) static struct record *large_block_at(uint64_t pointer) {
-    for (uint32_t tag = FIRST_LARGE_BLOCK_TAG; tag < FIRST_STACK_TAG; tag++) {
-        if (tag_of(pointer) >= FIRST_LARGE_BLOCK_TAG && tag_of(pointer) < FIRST_STACK_TAG)
-            tag = tag_of(pointer);
-        else if (tag_of(pointer))
-            break;
-        struct record *record = __stockade_check_record_of(tagged(untagged(pointer), tag));
-        if (record || tag_of(pointer)) return record;
-    }
-    return NULL;
+    if (tag_of(pointer))
+        return is_large_block_tag(tag_of(pointer)) ? __stockade_check_record_of(pointer) : NULL;
+    // Without a tag, only the address can tell.
+    struct record *record = NULL;
+    for (uint32_t tag = FIRST_LARGE_BLOCK_TAG; !record && tag < FIRST_STACK_TAG; tag++)
+        record = __stockade_check_record_of(tagged(untagged(pointer), tag));
+    return record;
 }
 
 // Reports a pointer that is not the start of a live block.
@@ -180,10 +177,12 @@ __attribute__((noinline)) static void add_to_archive(struct object object, struc
 
 INLINE void retire(struct block block) {
     struct site *site = untagged(__stockade_check_site);
-    if (LIKELY(block.trailer))
+    if (LIKELY(block.trailer)) {
         block.trailer->is_live = false;
-    else
+    } else {
         block.record->start = 0;
+        bounds_of(block.object.start - ONE_TAG)->end = 0;
+    }
     remember_ended(block.object, (uintptr_t)site);
     if (site && !LIKELY(site->archived_count >= ARCHIVED_PER_SITE)) add_to_archive(block.object, site);
 }

@@ -39,7 +39,7 @@ static void reach(struct list *pending, uint64_t word) {
     if (trailer && trailer->is_live && !trailer->is_reached && points_into(word, object)) {
         trailer->is_reached = true;
         add(pending, object);
-    } else if (tag_of(word) >= FIRST_LARGE_BLOCK_TAG && tag_of(word) < FIRST_STACK_TAG) {
+    } else if (is_large_block_tag(tag_of(word))) {
         struct record *record = __stockade_check_record_of(tagged(untagged(word), tag_of(word)));
         if (!record || record->is_reached) return;
         record->is_reached = true;

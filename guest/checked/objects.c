@@ -114,12 +114,25 @@ fail:
     __stockade_check_report(root, pointer, size, action);
 }
 
+INLINE bool allows(const struct bounds *bounds, uint64_t pointer, uint64_t size) {
+    uint64_t end = bounds->end;
+    return pointer >= bounds->start && (int64_t)pointer < (int64_t)end && size <= end - pointer;
+}
+
 // Most misses are of a small block, when more are in use than there are tags. This needs few registers.
 INLINE void check_after_miss(uint64_t root, uint64_t offset, uint64_t size, enum action action) {
-    uint64_t pointer = root + offset, end = bounds_of(root)->end;
+    uint64_t pointer = root + offset;
     struct object object;
     // An earlier access of the same test may have filled the entry.
-    if (pointer >= bounds_of(root)->start && (int64_t)pointer < (int64_t)end && size <= end - pointer) return;
+    if (allows(bounds_of(root), pointer, size)) return;
+    bool has_borrowed = (root + ONE_TAG) >> 32 == pointer >> 32;
+    if (has_borrowed && allows(bounds_of(pointer), pointer, size) && !allows(bounds_of(root), root, 0)) {
+        if (is_large_block_tag(tag_of(pointer))) {
+            bounds_of(root)->start = bounds_of(pointer)->start;
+            bounds_of(root)->end = bounds_of(pointer)->end;
+        }
+        return;
+    }
     if (LIKELY(tag_of(root) >= FIRST_BLOCK_TAG && tag_of(root) == pointer >> 32)) {
         const struct trailer *trailer = __stockade_check_block_at(pointer, &object);
         if (LIKELY(trailer && trailer->is_live && holds(object, pointer, size))) return remember(object);

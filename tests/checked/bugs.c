@@ -230,6 +230,16 @@ CASE(write_after_free_of_large_block) {
     if (!BUG) free(block);
 }
 
+CASE(far_base_after_free) {
+    char *block = calloc(1, 1 << 20);
+    kept = block - (3u << 30);
+    for (int round = 0; round < 3; round++) {
+        if (round == 2 && BUG) free(block);
+        sink = ((char *)kept)[(3u << 30) * one + 5]; //: 5 bytes into a heap block of 1048576 bytes that was freed
+    }
+    if (!BUG) free(block);
+}
+
 CASE(use_after_realloc_in_place) {
     char *old = malloc(30), *new; //: allocated
     new = realloc(old, 31);       //: freed
