@@ -37,7 +37,7 @@ static void *outer(void *how) {
 
 int main(int count, char **arguments) {
     pthread_t thread;
-    pthread_create(&thread, NULL, outer, arguments[count - 1]);
-    pthread_join(thread, NULL); // main
+    // One line, because the other thread may crash during either call.
+    zero = pthread_create(&thread, NULL, outer, arguments[count - 1]) || pthread_join(thread, NULL); // main
     return 0;
 }

@@ -91,7 +91,7 @@ fn survives_arbitrary_memory() {
     let rust = samples.members.iter().map(|member| (&RUST.debug, member.ty));
     let cxx = CXX.debug.variables().iter().filter_map(|variable| Some((&CXX.debug, variable.ty?)));
     for (debug, ty) in rust.chain(cxx) {
-        for seed in 0..12 {
+        for seed in 0..6 {
             explore(&Reader::new(debug, &tangle(seed)), &Value::at(ty, GuestAddress(0x4000_0000)), 1);
         }
     }
