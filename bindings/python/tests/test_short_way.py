@@ -105,7 +105,7 @@ def test_a_remembered_callback_is_the_right_one(tmp_path: Path) -> None:
     lib = load_source(tmp_path, SOURCE)
     for number in range(2000):
         assert lib.apply(lambda x, number=number: x + number, 1) == number + 1
-    for forget in (lambda: stockade.release(lib, abs), lambda: stockade.reset(lib)):
+    for forget in (functools.partial(stockade.release, lib, abs), functools.partial(stockade.reset, lib)):
         assert sum(lib.apply(abs, -1) for _ in range(10)) == 10
         forget()
         assert lib.apply(abs, -1) == 1
