@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use stockade_image::abi::HOST_CALLABLE_POINTER;
 use stockade_image::layout::PAGE_SIZE;
-use stockade_inspect::TypeId;
 
+use crate::data::LeaseKey;
 use crate::{Context, Handle, Pointer, Value};
 
 impl Context {
@@ -49,7 +49,7 @@ impl Context {
     }
 
     /// Each with the position of its value, and the key of its lease if it is a function pointer.
-    fn handles_of(&self, values: &[Value]) -> Vec<(usize, Handle, Option<(usize, TypeId, bool)>)> {
+    fn handles_of(&self, values: &[Value]) -> Vec<(usize, Handle, Option<LeaseKey>)> {
         let (mut handles, mut callbacks) = (Vec::new(), FxHashMap::default());
         for (position, value) in values.iter().enumerate() {
             handles

@@ -45,7 +45,10 @@ pub struct Callback {
 type Function = dyn Fn(&mut Context, &[Value]) -> Result<Value> + Send + Sync;
 
 /// An isolate's function pointers for callbacks, by the callback and the pointer's type.
-pub(crate) type CallbackPointers = Leases<(usize, TypeId, bool), Lease>;
+pub(crate) type CallbackPointers = Leases<LeaseKey, Lease>;
+
+/// A callback's identity, the type of its pointer, and whether it keeps pointers.
+pub(crate) type LeaseKey = (usize, TypeId, bool);
 
 #[derive(Clone)]
 pub(crate) struct Lease {

@@ -26,7 +26,7 @@ mod value;
 
 pub use arguments::{Arguments, Chain};
 pub use callback::Callback;
-pub(crate) use callback::CallbackPointers;
+pub(crate) use callback::{CallbackPointers, LeaseKey};
 pub use conversions::{FromValue, PointsTo};
 pub use function::DynamicFunction;
 pub use pointer::TypedPointer;
