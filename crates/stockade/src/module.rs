@@ -76,7 +76,9 @@ impl Module {
     /// # Ok::<(), stockade::Error>(())
     /// ```
     pub fn new(image: Image) -> Result<Self> {
-        let Image { name, contents, sources } = image;
+        let Image { name, mut contents, sources } = image;
+        // Only a rebuild needs it, and it can be half of the image.
+        contents.recipe.bitcode = Vec::new();
         match stockade_vm::Module::new(contents) {
             Ok(inner) => {
                 let module = Self { facts: Arc::new(Facts::new(&inner)), inner, sources };

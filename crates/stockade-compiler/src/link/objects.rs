@@ -93,7 +93,7 @@ pub const CHECKED_TIER: usize = 0;
 /// In the order of the search: checked routines, tuned ones, then C, then C++.
 pub fn read_sysroot(sysroot: &Path, processor: &Processor, is_checked: bool) -> Result<Vec<SysrootFile>> {
     let mut files = Vec::new();
-    let folders = [&["checked"], &processor.levels()[..], &["c", "c++"]].concat();
+    let folders = [&["checked"], processor.levels(), &["c", "c++"]].concat();
     for (tier, folder) in
         folders.into_iter().enumerate().filter(|&(tier, _)| is_checked || tier != CHECKED_TIER)
     {

@@ -19,6 +19,8 @@ const HIGHEST_SINGLE: f64 = 2.5;
 const HIGHEST_MEMORY: f64 = 1.5;
 
 const BUGS: &str = "checked-bugs";
+const FINDINGS: [&str; 4] =
+    ["stockade: read of", "stockade: write of", "stockade: free of", "stockade: double free of"];
 const ROW_PREFIX: &str = "checked-";
 /// Leaks are no part of either comparison.
 const SANITIZER_OPTIONS: (&str, &str) = ("ASAN_OPTIONS", "detect_leaks=0:symbolize=0");
@@ -128,9 +130,11 @@ fn score_bugs(project: &Project, folder: &Path) -> Result<()> {
             let names = output_of(stockade().arg("run").arg(&image))?;
             let (mut caught, mut missed) = (0, Vec::new());
             for name in names.lines() {
-                caught += usize::from(report(stockade().arg("run").arg(&image), name)?.contains(" of "));
                 // A plain crash is no diagnosis.
-                let sanitized = report(&mut Command::new(&executable), name)?;
+                let finding = report(stockade().arg("run").arg(&image), name)?;
+                caught += usize::from(FINDINGS.iter().any(|start| finding.starts_with(start)));
+                // A bug that is missed may hang.
+                let sanitized = report(Command::new("timeout").arg("5s").arg(&executable), name)?;
                 if !sanitized.contains("ERROR: AddressSanitizer")
                     || sanitized.contains("AddressSanitizer: SEGV")
                 {
