@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from support import COMMAND, GUESTS, REPOSITORY, run_python
 
 USER_OF_STUBS = """\
