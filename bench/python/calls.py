@@ -24,7 +24,8 @@ DECLARATIONS = """
     int ends(const unsigned char *, size_t);
     void mark(unsigned char *, size_t);
 """
-SECONDS_PER_ROUND = 0.02
+# Short enough that some rounds pass undisturbed on a busy machine.
+SECONDS_PER_ROUND = 0.002
 
 
 class Row(NamedTuple):
@@ -127,7 +128,7 @@ def main() -> None:
         names = make_names(arguments.clang, Path(folder))
     print(f"\n{'from Python':22}{'ns':>10}  {'peer':18}{'ns':>10}{'ratio':>11}  target")
     for row in ROWS:
-        ours, theirs = measure(row, names, 3 * arguments.rounds)
+        ours, theirs = measure(row, names, 30 * arguments.rounds)
         ratio = ours / theirs
         verdict = (
             "a copy" if row.target is None else f"{row.target} {'met' if ratio <= row.target else 'MISSED'}"
