@@ -23,8 +23,13 @@ const UNCONFINABLE: &[&str] = &[
     "seses",
     "soft-float",
     "tagged-globals",
+    "tbm",
+    "xop",
     "zu",
 ];
+
+/// Those of them that a processor's name can switch on.
+const IMPLIED_BUT_UNCONFINABLE: &str = "-ccmp,-cf,-egpr,-ndd,-nf,-ppx,-push2pop2,-tbm,-xop,-zu";
 
 const LEVEL_3: &[&str] = &["avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe"];
 const LEVEL_4: &[&str] = &["avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"];
@@ -50,6 +55,7 @@ impl Processor {
         // LLVM lists them in the order of a hash table, and images must not depend on that.
         adjustments.sort();
         let features = if adjustments.is_empty() {
+            adjustments.push(IMPLIED_BUT_UNCONFINABLE.to_owned());
             implied_features(&name)?
         } else {
             let present = |feature: &&&str| adjustments.contains(&format!("+{feature}"));

@@ -40,8 +40,11 @@ fn the_key_covers_sources_headers_flags_and_tools() {
         .run("cp -p status.h old; echo -n '#define STATUS 2' >status.h; touch -r old status.h")
         .succeeds();
     counted.expect("exit.c", 2, "clang compiler");
+    // Line tables hold a checksum of the source. Without them, a remark leaves the bitcode as it was.
+    counted.expect("-g0 exit.c", 2, "clang compiler");
     counted.workspace.write("exit.c", format!("{EXIT_WITH_STATUS}// A remark.\n"));
-    counted.expect("exit.c", 2, "clang");
+    counted.expect("-g0 exit.c", 2, "clang");
+    counted.expect("exit.c", 2, "clang compiler");
     counted.expect("-DSTATUS=3 exit.c", 3, "clang compiler");
     counted.expect("--cpu x86-64 exit.c", 2, "clang compiler");
     counted.expect("--extra-module other.c exit.c", 2, "clang clang compiler");

@@ -213,3 +213,13 @@ fn bitcode_from_clang_o0_is_optimised_only_on_request() {
     workspace.run(&has_helper("")).gives(0, "1\n");
     workspace.run(&has_helper("-O2")).gives(1, "0\n");
 }
+
+#[test]
+fn processors_with_refused_extensions_get_code_without_them() {
+    let source = "unsigned v[64]; int main(int n, char **a) { for (int i = 0; i < 64; i++) v[i] = v[i] << n | v[i] >> (32 - n);\n\
+                  return __builtin_printf(\"%p %u\", v, n & (n + 1)); }";
+    let workspace = Workspace::new(&[("rotate.c", source)]);
+    for processor in ["bdver2", "diamondrapids"] {
+        workspace.run(&format!("stockade build --cpu {processor} -o x.stk rotate.c")).succeeds();
+    }
+}
