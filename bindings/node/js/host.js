@@ -74,8 +74,10 @@ class Host {
   sweep() {
     if (this.kept.size < this.#nextSweep || this.#runningCalls > 0 || !this.queue.isEmpty) return;
     const start = performance.now();
+    const entries = this.kept.size;
     for (const unused of native.sweep(this.session)) this.kept.delete(unused);
-    const patience = (performance.now() - start) * SWEEP_INTERVAL_PER_MILLISECOND;
+    // The entries pay for themselves. To wait for them too would let ever more pile up.
+    const patience = (performance.now() - start) * SWEEP_INTERVAL_PER_MILLISECOND - 3 * entries;
     this.#nextSweep = 2 * this.kept.size + Math.max(SWEEP_INTERVAL, patience);
   }
 

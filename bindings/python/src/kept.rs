@@ -21,7 +21,7 @@ const MIN_GROWTH: usize = 32;
 const PAUSE_FACTOR: u32 = 10;
 /// More than it takes to look at one.
 const TIME_PER_ENTRY: Duration = Duration::from_micros(2);
-const MIN_PAUSE: Duration = Duration::from_millis(5);
+const MIN_PAUSE: Duration = Duration::from_millis(1);
 
 /// An object's address; for a bound method, which is made anew at each mention, those of its two parts.
 pub type Key = (usize, usize);
