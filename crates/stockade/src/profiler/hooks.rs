@@ -84,8 +84,9 @@ impl Span {
         let serial = NonZeroU64::new(recorder.serial)?;
         if let Some(guest) = guest {
             log.enter_guest(guest);
+            tell_sampler(recorder, log);
         }
-        tell_sampler(recorder, log, guest.is_some());
+        recorder.is_in_guest.store(guest.is_some(), Relaxed);
         Some(Self { serial, depth: log.begin(module, label, site, guest.is_some(), &recorder.event_budget) })
     }
 }
@@ -100,7 +101,12 @@ impl Drop for Span {
                 // Otherwise its session has ended.
                 if recorder.serial == self.serial.get() {
                     log.end(self.depth, now);
-                    tell_sampler(recorder, log, log.is_in_guest());
+                    let is_in_guest = log.is_in_guest();
+                    recorder.is_in_guest.store(is_in_guest, Relaxed);
+                    // Only the end of a call into a guest can change which one is innermost.
+                    if !is_in_guest {
+                        tell_sampler(recorder, log);
+                    }
                 }
             },
         );
@@ -108,12 +114,11 @@ impl Drop for Span {
 }
 
 #[inline(always)]
-fn tell_sampler(recorder: &Recorder, log: &mut Log, is_in_guest: bool) {
-    if is_in_guest && let Some(guest) = log.newly_running_guest() {
+fn tell_sampler(recorder: &Recorder, log: &mut Log) {
+    if let Some(guest) = log.newly_running_guest() {
         std::hint::cold_path();
         *recorder.guest.lock() = Some(guest.clone());
     }
-    recorder.is_in_guest.store(is_in_guest, Relaxed);
 }
 
 /// Counts the time of `convert`, less the crossings in it, as conversion.

@@ -152,7 +152,9 @@ impl Log {
             let (spent, node) = (now - open.start, &mut self.nodes[open.node as usize]);
             node.totals.ticks += spent.ticks;
             node.totals.own += spent - open.inside.accounted;
-            node.totals.add_conversion(open.inside.own_conversion);
+            if open.inside.own_conversion.ticks > 0 {
+                node.totals.add_conversion(open.inside.own_conversion);
+            }
             let row = &mut self.rows[node.place.row as usize];
             row.durations.record(spent.ticks);
             row.longest = row.longest.max(spent.ticks);
@@ -295,7 +297,9 @@ impl Log {
     #[inline(always)]
     fn new_event(&mut self, budget: &AtomicUsize) -> Option<u32> {
         if self.event_room == 0 {
-            if budget.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(EVENTS_CLAIMED)).is_err() {
+            if self.dropped_events > 0
+                || budget.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(EVENTS_CLAIMED)).is_err()
+            {
                 self.dropped_events += 1;
                 return None;
             }
