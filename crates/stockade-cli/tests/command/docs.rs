@@ -23,7 +23,7 @@ fn the_manual_names_each_option() {
     let manual = fs::read_to_string(repository().join("docs/command.md")).unwrap();
     let help =
         Workspace::new(&[]).run("for c in run build verify inspect; do stockade $c --help; done").stdout;
-    let options: Vec<_> = help.split([' ', '\n']).filter(|word| word.starts_with("--")).collect();
+    let options: Vec<_> = help.split([' ', ',', '\n']).filter(|word| word.starts_with("--")).collect();
     assert!(options.contains(&"--dir"));
     for option in options {
         assert!(manual.contains(option), "{option} is missing from the manual");
