@@ -168,11 +168,14 @@ impl Function for Numbers {
     #[inline(always)]
     fn call<'a>(&self, env: Env<'a>, _: &[Js<'a>]) -> Result<Option<Js<'a>>> {
         let Self(entry) = self;
+        // In a box, an error leaves the outcome small enough for registers.
+        let call = |context: &mut Context, arguments: &mut Arguments| {
+            entry.function.call(context, &mut arguments.frame).map_err(Box::new)
+        };
         // SAFETY: generated code has just called.
-        match unsafe { entry.enter(|context, arguments| entry.function.call(context, &mut arguments.frame)) }
-        {
+        match unsafe { entry.enter(call) } {
             Some(Ok(())) => Ok(None),
-            failure => entry.fail(env, failure.and_then(Result::err)),
+            failure => entry.fail(env, failure.and_then(Result::err).map(|error| *error)),
         }
     }
 }
